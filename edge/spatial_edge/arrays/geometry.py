@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike
 
 SPEED_OF_SOUND = 343.0  # m/s
 THIN = 0.08  # an axis along which the mics spread less than this share of the widest is not seen
+SAME_POSITION = 0.001  # m
 AMBIX_DIPOLES = np.array([[0.0, 0, 0], [0, 1, 0], [0, 0, 1], [1, 0, 0]])  # W, Y, Z, X
 
 Shape = Literal["point", "line", "flat", "solid"]
@@ -69,6 +70,17 @@ class MicArray:
         cos, sin, _ = unit_vectors(rotation, 0)
         turn = np.array([[cos, sin, 0], [-sin, cos, 0], [0, 0, 1]])
         return replace(self, mics=self.mics * [1, -1 if mirror else 1, 1] @ turn)
+
+    def turn_to(self, other: MicArray) -> np.ndarray | None:
+        """The matrix that takes this array's directions to `other`'s, if that is the same array
+        moved, turned about the vertical or mirrored."""
+        if (len(self), self.ambisonic) != (len(other), other.ambisonic):
+            return None
+        ours, theirs = self.mics - self.mics[0], other.mics - other.mics[0]
+        left, _, right = np.linalg.svd(ours[:, :2].T @ theirs[:, :2])
+        turn = np.eye(3)
+        turn[:2, :2] = left @ right
+        return turn if np.abs(ours @ turn - theirs).max() < SAME_POSITION else None
 
     @cached_property
     def _axes(self) -> tuple[np.ndarray, np.ndarray]:

@@ -2,9 +2,11 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import soundfile
 
 from spatial_edge.capture.recording import Recording
@@ -14,8 +16,10 @@ from spatial_edge.errors import UserError
 from spatial_edge.frontend.stft import RATE
 from spatial_edge.outputs.follow import Target, parse_target
 from spatial_edge.outputs.mixer import render_aligned
+from spatial_edge.outputs.render import Renderer
 
 WAV_BYTES = 2**32 - 2**16  # past this, a WAV file has to be RF64
+FLAC_CHANNELS = 8
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +36,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="degrees up; without it, the bearing locks on to a source near --azimuth",
     )
     add_render_options(parser)
+    compass = parser.add_argument_group("with a SoundCompass bundle")
+    compass.add_argument(
+        "--part", choices=("whole", "direct", "reverberant"), help="of the sound (default: whole)"
+    )
+    compass.add_argument(
+        "--every-mic", action="store_true", help="with --azimuth: a channel for each mic"
+    )
     add_offline_options(parser)
 
 
@@ -50,29 +61,62 @@ def _target(args: argparse.Namespace, offline: Offline, channels: int) -> Target
     raise UserError("Say what to extract: --azimuth, --label or --all.")
 
 
+def _check_compass_options(args: argparse.Namespace, offline: Offline) -> None:
+    if (args.part or args.every_mic) and "soundcompass" not in offline.models.tied:
+        raise UserError("--part and --every-mic need SoundCompass. Name its bundle with --models.")
+    if args.every_mic and (args.azimuth is None or args.format or args.sofa):
+        raise UserError("--every-mic goes with --azimuth, and without --format or --sofa.")
+
+
+def _blocks(
+    args: argparse.Namespace,
+    offline: Offline,
+    recording: Recording,
+    target: Target,
+    renderer: Renderer,
+) -> Iterator[np.ndarray]:
+    pipeline, bearings = offline.pipeline(), {}
+    if target.kind == "bearing":
+        bearings[str(target)] = target.azimuth, target.elevation
+        pipeline.steer(str(target), target.azimuth, target.elevation)
+        pipeline.max_extracted = 0  # nobody hears the events' own audio
+    steps = offline.steps(recording, pipeline)
+    if not (tied := offline.models.tied.get("soundcompass")):
+        yield from render_aligned(steps, target, renderer, recording.samples)
+        return
+    from spatial_edge.listening.compass import Compass, revoiced
+
+    with Recording(args.file, offline.spec) as again:  # it reads ahead of the pipeline
+        compass = Compass(tied, pipeline.array, again.chunks(), args.part or "whole")
+        steps = revoiced(compass, steps, bearings, slice(None) if args.every_mic else 0)
+        if args.every_mic:
+            yield from (piece.samples for step in steps for piece in step.audio)
+        else:
+            yield from render_aligned(steps, target, renderer, recording.samples)
+
+
 def run(args: argparse.Namespace) -> int:
     kind = args.out.suffix[1:].upper()
     if kind not in ("WAV", "FLAC"):
         raise UserError(f"{args.out} has to end in .wav or .flac.")
     offline, renderer = Offline(args), renderer_from(args)
-    target, pipeline = _target(args, offline, renderer.channels), offline.pipeline()
-    if target.kind == "bearing":
-        pipeline.steer(str(target), target.azimuth, target.elevation)
-        pipeline.max_extracted = 0  # nobody hears the events' own audio
+    _check_compass_options(args, offline)
+    target = _target(args, offline, renderer.channels)
+    channels = len(offline.spec.geometry) if args.every_mic else renderer.channels
+    if kind == "FLAC" and channels > FLAC_CHANNELS:
+        raise UserError(f"FLAC holds {FLAC_CHANNELS} channels at most. End --out in .wav.")
     with Recording(args.file, offline.spec) as recording, writing_to(args.out):
         if args.out.exists() and args.out.samefile(args.file):
             raise UserError(f"{args.out} is the recording itself. Give another --out.")
-        if kind == "WAV" and 3 * renderer.channels * recording.samples > WAV_BYTES:
+        if kind == "WAV" and 3 * channels * recording.samples > WAV_BYTES:
             kind = "RF64"
         args.out.parent.mkdir(parents=True, exist_ok=True)
-        steps, heard = offline.steps(recording, pipeline), False
+        heard = False
         # Written aside, so that a failure leaves an earlier result whole.
         with TemporaryDirectory(dir=args.out.parent) as aside:
             partial = Path(aside) / args.out.name
-            with soundfile.SoundFile(
-                partial, "w", RATE, renderer.channels, "PCM_24", format=kind
-            ) as file:
-                for block in render_aligned(steps, target, renderer, recording.samples):
+            with soundfile.SoundFile(partial, "w", RATE, channels, "PCM_24", format=kind) as file:
+                for block in _blocks(args, offline, recording, target, renderer):
                     file.write(block)
                     heard = heard or bool(block.any())
             partial.replace(args.out)

@@ -46,6 +46,7 @@ class Offline:
         self._array = self.spec.geometry.oriented(config.rotation, config.mirror)
         bundle = args.models or (Path(config.models) if config.models else None)
         self.models = load_bundle(bundle, args.runtime or config.runtime)
+        self.models.check_array(self._array)
         choice = config.tagger if args.tagger == "builtin" else args.tagger
         self.tagger = load_tagger(choice, self.models)
 

@@ -11,10 +11,15 @@ from spatial_edge.arrays.geometry import MicArray
 LOADING = 0.025  # the share of uncorrelated noise assumed, which bounds the gain at low frequencies
 
 
+def phase_vectors(spectra: np.ndarray) -> np.ndarray:
+    """(mics, ...) spectra to (2 mics, ...): each phase's cos and sin."""
+    parts = np.stack([spectra.real, spectra.imag], axis=1) / (np.abs(spectra)[:, None] + 1e-20)
+    return parts.reshape(-1, *spectra.shape[1:])
+
+
 def spin(spectra: np.ndarray) -> np.ndarray:
-    """(mics, ...) spectra to (2 mics, 2 mics, ...): P Pᵀ, with each phase's cos and sin in P."""
-    phase = np.angle(spectra)
-    stacked = np.stack([np.cos(phase), np.sin(phase)], axis=1).reshape(-1, *spectra.shape[1:])
+    """(mics, ...) spectra to (2 mics, 2 mics, ...): P Pᵀ of the phase vectors P."""
+    stacked = phase_vectors(spectra)
     return stacked[:, None] * stacked
 
 

@@ -61,14 +61,14 @@ class InverseStft:
         self._overlap = np.zeros(HOP, np.float32)
 
     def __call__(self, spectra: np.ndarray) -> np.ndarray:
-        """(FRAMES, BINS) spectra to BLOCK float32 samples. Missing top bins count as zero."""
+        """(frames, BINS) spectra to a hop of float32 for each. Missing top bins count as zero."""
         frames = np.fft.irfft(spectra, FFT).astype(np.float32, copy=False)
         frames *= WINDOW
         hops = frames[:, :HOP].copy()
         hops[0] += self._overlap
         hops[1:] += frames[:-1, HOP:]
         self._overlap = frames[-1, HOP:]
-        return hops.reshape(BLOCK)
+        return hops.ravel()
 
     def fade(self, samples: int) -> np.ndarray:
         """What silent spectra would give, for a whole number of blocks."""

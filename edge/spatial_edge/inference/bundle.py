@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -10,13 +11,14 @@ import numpy as np
 
 from spatial_edge.errors import UserError
 from spatial_edge.inference.litert import LiteRtNetwork
-from spatial_edge.inference.manifest import EXPORT_AGAIN, NAME, Manifest, read_manifest
-from spatial_edge.inference.network import Models, Network
+from spatial_edge.inference.manifest import EXPORT_AGAIN, NAME, Manifest, Tie, read_manifest
+from spatial_edge.inference.network import Models, Network, TiedNetwork
 from spatial_edge.inference.ort import OnnxNetwork, accelerated_network
 
 SHIPPED = Path(__file__).parent.parent / "data" / "bundle"
 NETWORKS = ("locator", "extractor", "tagger")
 FORMATS = ("tflite", "onnx")
+TIED_FORMATS = {"soundcompass": FORMATS, "seldnet": FORMATS, "seld-qa": ("onnx",)}
 
 
 class Runtime(NamedTuple):
@@ -40,7 +42,7 @@ def _choose_runtime(folder: Path, manifest: Manifest, name: str | None) -> Runti
     if name is not None and name not in RUNTIMES:
         raise UserError(f"There is no runtime `{name}`. Choose from {', '.join(RUNTIMES)}.")
     wanted = [RUNTIMES[name]] if name else list(RUNTIMES.values())
-    entries = manifest.networks.values()
+    entries = [entry for key, entry in manifest.networks.items() if key not in TIED_FORMATS]
     held = [one for one in wanted if all(one.format in entry.sha256 for entry in entries)]
     if not held:
         raise UserError(
@@ -92,6 +94,10 @@ def _check_labels(folder: Path, manifest: Manifest, tagger: Network) -> None:
         )
 
 
+def tied_network(name: str, tie: Tie, load: Callable[[], Network]) -> TiedNetwork:
+    return TiedNetwork(name, tie.geometry, load, tie.labels, tie.words, tie.clue)
+
+
 def load_bundle(path: Path | None = None, runtime: str | None = None) -> Models:
     """Checks and loads a bundle; by default the shipped one, on the fastest runtime installed."""
     folder = Path(path) if path else SHIPPED
@@ -99,4 +105,10 @@ def load_bundle(path: Path | None = None, runtime: str | None = None) -> Models:
     chosen = _choose_runtime(folder, manifest, runtime)
     networks = {name: _load_network(folder, manifest, name, chosen) for name in NETWORKS}
     _check_labels(folder, manifest, networks["tagger"])
-    return Models(**networks, labels=manifest.labels, thresholds=manifest.thresholds)
+    tied = {}
+    for name, entry in manifest.networks.items():
+        if entry.tie:
+            able = chosen if chosen.format in entry.sha256 else RUNTIMES["onnx"]
+            load = partial(_load_network, folder, manifest, name, able)
+            tied[name] = tied_network(name, entry.tie, load)
+    return Models(**networks, labels=manifest.labels, thresholds=manifest.thresholds, tied=tied)

@@ -1,14 +1,17 @@
 """A bundle's manifest.json: what its files are, and which front end they were trained behind."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
+import numpy as np
 
+from spatial_edge.arrays.geometry import MicArray
 from spatial_edge.errors import UserError
 from spatial_edge.frontend import beams, mel, stft, votes
 
-FORMAT = 1
+# A bundle with tied networks has the second, so that no older daemon runs it without them.
+FORMAT, TIED_FORMAT = 1, 2
 NAME = "manifest.json"
 FRONT_END = {
     "rate": stft.RATE,
@@ -30,14 +33,31 @@ FRONT_END = {
 EXPORT_AGAIN = "Copy the bundle again, or make it anew with `edge-export`."
 
 Threshold = Annotated[float, msgspec.Meta(ge=0, le=1)]
+Label = Annotated[str, msgspec.Meta(pattern=r"^[a-z0-9_]{1,40}\Z")]
 
 
-class Entry(msgspec.Struct, frozen=True):
+class Tie(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The array that a network was trained on, and what else its caller has to know."""
+
+    array: str
+    mics: Annotated[tuple[tuple[float, float, float], ...], msgspec.Meta(min_length=2)]
+    ambisonic: bool = False
+    labels: tuple[Label, ...] = ()
+    words: tuple[str, ...] = ()
+    clue: Literal["harmonics", "cyclic"] = "harmonics"
+
+    @property
+    def geometry(self) -> MicArray:
+        return MicArray(self.array, np.array(self.mics), self.ambisonic)
+
+
+class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     """One network. Its file in each format is `<network>.<format>`, beside the manifest."""
 
     checkpoint: str  # SHA-256 of the checkpoint that it came from
     inputs: dict[str, tuple[int, ...]]
     sha256: dict[str, str]  # by format
+    tie: Tie | None = None
 
 
 class Manifest(msgspec.Struct, frozen=True):
@@ -63,10 +83,11 @@ def read_manifest(folder: Path) -> Manifest:
     try:
         text = path.read_text(encoding="utf-8-sig")
         # The version comes first: another one may lay everything else out differently.
-        if (version := msgspec.json.decode(text, type=_Versioned).format) != FORMAT:
+        version = msgspec.json.decode(text, type=_Versioned).format
+        if version not in (FORMAT, TIED_FORMAT):
             raise UserError(
-                f"The bundle {folder} has format {version}, and this spatial-edge reads format "
-                f"{FORMAT}. Use the same version of spatial-edge to export and to run."
+                f"The bundle {folder} has format {version}, and this spatial-edge reads formats "
+                f"{FORMAT} and {TIED_FORMAT}. Use the same version to export and to run."
             )
         manifest = msgspec.json.decode(text, type=Manifest)
     except OSError as error:

@@ -1,10 +1,14 @@
 """What the pipeline needs of a trained network, whichever runtime executes it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
+
+from spatial_edge.arrays.geometry import MicArray
+from spatial_edge.errors import UserError
 
 
 class Network(Protocol):
@@ -25,6 +29,32 @@ def initial_state(network: Network) -> np.ndarray:
 
 
 @dataclass(frozen=True)
+class TiedNetwork:
+    """One of the papers' networks, which knows only the array that it was trained on."""
+
+    name: str
+    array: MicArray
+    load: Callable[[], Network]  # called on first use: the daemon runs only some of them
+    labels: tuple[str, ...] = ()
+    words: tuple[str, ...] = ()
+    clue: str = ""
+
+    @cached_property
+    def network(self) -> Network:
+        return self.load()
+
+    def turn_to(self, array: MicArray) -> np.ndarray:
+        """The matrix that takes its directions to `array`'s. Refuses another array."""
+        if (turn := self.array.turn_to(array)) is None:
+            raise UserError(
+                f"These models are tied to the array {self.array.name}, and the mics of "
+                f"{array.name} lie otherwise. Use the shipped bundle, which suits any array, or "
+                f"train with `edge-train fit {self.name} --array` on yours."
+            )
+        return turn
+
+
+@dataclass(frozen=True)
 class Models:
     """A bundle's networks, loaded, with the tagger's labels in the order of its scores."""
 
@@ -33,6 +63,11 @@ class Models:
     tagger: Network
     labels: tuple[str, ...]
     thresholds: Mapping[str, float]
+    tied: Mapping[str, TiedNetwork] = field(default_factory=dict)
+
+    def check_array(self, array: MicArray) -> None:
+        for tied in self.tied.values():
+            tied.turn_to(array)
 
     def using(self, **networks: Network) -> "Models":
         """The same, with the networks named swapped for others."""

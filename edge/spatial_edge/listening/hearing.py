@@ -9,7 +9,7 @@ import numpy as np
 from spatial_edge.arrays.geometry import MicArray
 from spatial_edge.frontend.beams import Steerings
 from spatial_edge.frontend.field import FrontEnd, Heard
-from spatial_edge.inference.network import Network
+from spatial_edge.inference.network import Network, TiedNetwork
 from spatial_edge.listening.extract import Moment
 from spatial_edge.listening.locate import Detector, Locator
 from spatial_edge.listening.onset import OnsetDetector
@@ -23,14 +23,21 @@ AWAKE_BLOCKS, FIRST_AWAKE_BLOCKS, DOZE_BLOCKS = 2, 8, 12
 
 
 class Hearing:
-    def __init__(self, array: MicArray, locator: Network) -> None:
+    def __init__(
+        self, array: MicArray, locator: Network, seldnet: TiedNetwork | None = None
+    ) -> None:
         self._front = FrontEnd(array)
         self.array = self._front.array
         self.directional = len(array) > 1
         self.steerings = Steerings(self._front)
-        self._detect: Detector = (
-            Locator(self.array, locator) if self.directional else OnsetDetector()
-        )
+        self._detect: Detector
+        self._sleepless = seldnet is not None  # it has learnt from unbroken audio only
+        if seldnet:
+            from spatial_edge.listening.seld import SeldDetector
+
+            self._detect = SeldDetector(array, seldnet)
+        else:
+            self._detect = Locator(self.array, locator) if self.directional else OnsetDetector()
         self.moments: deque[Moment] = deque(maxlen=REPLAY_BLOCKS)  # consecutive, newest last
         self.restart()
 
@@ -47,7 +54,7 @@ class Hearing:
         """Takes (mics, BLOCK) samples. Unless `attentive`, a quiet block leaves `moments` empty."""
         heard = self._front.hear(block)
         self._awake -= 1
-        if attentive or heard.rise > WAKING_RISE or self.tracker.busy:
+        if attentive or self._sleepless or heard.rise > WAKING_RISE or self.tracker.busy:
             self._awake = max(self._awake, AWAKE_BLOCKS)
         if self._awake > 0 and self._slept:
             self._locate(*self._slept)  # the onset may lie in its last samples

@@ -27,6 +27,7 @@ class Detection(NamedTuple):
     error: float  # expected, of the azimuth, in degrees
     elevation: float
     distance: float
+    scores: tuple[float, ...] = ()  # for each label, from a detector that also names
 
 
 class Survey(NamedTuple):

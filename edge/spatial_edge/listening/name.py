@@ -12,6 +12,7 @@ from spatial_edge.frontend.mel import WINDOW_BLOCKS, log_mel, mel_power
 from spatial_edge.frontend.stft import BLOCK, FRAMES, USED_BINS
 from spatial_edge.inference.network import Models
 from spatial_edge.listening.results import UNRECOGNISED
+from spatial_edge.listening.track import Track
 
 DEFAULT_THRESHOLD = 0.5
 SHOWN_SCORES = 5
@@ -40,7 +41,7 @@ class Tagger(Protocol):
     def thresholds(self) -> Mapping[str, float]:
         """The defaults."""
 
-    def listen(self, thresholds: Mapping[str, float]) -> Namer:
+    def listen(self, thresholds: Mapping[str, float], track: Track | None = None) -> Namer:
         """A namer for one event. It sees later changes to `thresholds`."""
 
 
@@ -134,7 +135,7 @@ class BuiltinTagger:
         self.labels, self.thresholds = models.labels, models.thresholds
         self._network = models.tagger
 
-    def listen(self, thresholds: Mapping[str, float]) -> Namer:
+    def listen(self, thresholds: Mapping[str, float], track: Track | None = None) -> Namer:
         return Namer(self._score, self.labels, thresholds)
 
     def _score(self, spectra: np.ndarray, samples: np.ndarray) -> np.ndarray:
@@ -143,6 +144,10 @@ class BuiltinTagger:
 
 def load_tagger(choice: str, models: Models) -> Tagger:
     """`choice` is "builtin", "yamnet" or the path of a TFLite audio classifier."""
+    if choice == "builtin" and "seldnet" in models.tied:
+        from spatial_edge.listening.seld import SeldTagger
+
+        return SeldTagger(models.tied["seldnet"])
     if choice == "builtin":
         return BuiltinTagger(models)
     from spatial_edge.listening.yamnet import load_classifier

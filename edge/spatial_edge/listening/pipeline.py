@@ -14,7 +14,7 @@ from spatial_edge.inference.network import Models
 from spatial_edge.listening.events import OpenEvent
 from spatial_edge.listening.extract import SAME_SOURCE, Direction
 from spatial_edge.listening.hearing import Hearing
-from spatial_edge.listening.name import BuiltinTagger, Tagger
+from spatial_edge.listening.name import Tagger, load_tagger
 from spatial_edge.listening.results import Audio, Event, Step
 from spatial_edge.listening.stream import Piece, SourceStream
 from spatial_edge.listening.track import MAX_SOURCES, Track
@@ -40,15 +40,16 @@ class Pipeline:
         tagger: Tagger | None = None,
         ids: Iterator[str] | None = None,
     ) -> None:
+        models.check_array(array)
         self.array = array
-        self.tagger = tagger or BuiltinTagger(models)
+        self.tagger = tagger or load_tagger("builtin", models)
         self.thresholds = dict(self.tagger.thresholds)
         self.max_extracted = MAX_SOURCES
         self.mics = MicMonitor(array)
         self._models = models
         self._ids = ids or map(str, itertools.count(1))
         self._channels: list[int] | slice = slice(None)
-        self._hearing = Hearing(array, models.locator)
+        self._hearing = Hearing(array, models.locator, models.tied.get("seldnet"))
         self._block = np.zeros((BLOCK, len(array)), np.float32)
         self._filled = 0
         self._offset = 0  # of the block being filled
@@ -107,7 +108,10 @@ class Pipeline:
         """Listens through these channels alone. Open events end, as their bearings may change."""
         steps = self._interrupt()
         self._channels = list(channels)
-        self._hearing = Hearing(self.array.subset(channels), self._models.locator)
+        # SELDnet needs every mic. Short of one, the locator goes on, and sounds stay unnamed.
+        whole = self._channels == list(range(len(self.array)))
+        seldnet = self._models.tied.get("seldnet") if whole else None
+        self._hearing = Hearing(self.array.subset(channels), self._models.locator, seldnet)
         return steps
 
     def _mend_block(self) -> None:
@@ -171,7 +175,7 @@ class Pipeline:
         start = max(now - (1 if event else track.age + 1) * BLOCK_SECONDS, audio_start)
         if event:
             events.append(event.report("end", start, cut=True))
-        namer = self.tagger.listen(self.thresholds)
+        namer = self.tagger.listen(self.thresholds, track)
         event = OpenEvent(next(self._ids), track, self._hearing.array, namer, start, audio_start)
         self._open[track] = event, stream
         event.hear(pieces, now)

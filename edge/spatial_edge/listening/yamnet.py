@@ -10,6 +10,7 @@ from spatial_edge.errors import UserError
 from spatial_edge.inference.yamnet import Classifier, installed_path
 from spatial_edge.listening.name import DEFAULT_THRESHOLD, Namer
 from spatial_edge.listening.results import UNRECOGNISED
+from spatial_edge.listening.track import Track
 
 HEAD = Path(__file__).parent.parent / "data" / "yamnet_head.npz"
 THRESHOLD = 0.3  # its classes overlap, and an event's looks are averaged: few scores come near one
@@ -55,7 +56,7 @@ class ClassifierTagger:
         self.thresholds = {name: DEFAULT_THRESHOLD for name in self.labels if name != UNRECOGNISED}
         self._places = [self.labels.index(name) for name in self._slugs]
 
-    def listen(self, thresholds: Mapping[str, float]) -> Namer:
+    def listen(self, thresholds: Mapping[str, float], track: Track | None = None) -> Namer:
         return Namer(self._score, self.labels, thresholds)
 
     def _score(self, spectra: np.ndarray, samples: np.ndarray) -> np.ndarray:
@@ -78,7 +79,7 @@ class YamnetTagger:
         self._theirs = np.array(list(theirs.values()))
         self._unnamed = [ours.index(name) for name in (UNRECOGNISED, "noise") if name in ours]
 
-    def listen(self, thresholds: Mapping[str, float]) -> Namer:
+    def listen(self, thresholds: Mapping[str, float], track: Track | None = None) -> Namer:
         return Namer(self._score, self.labels, thresholds)
 
     def _score(self, spectra: np.ndarray, samples: np.ndarray) -> np.ndarray:

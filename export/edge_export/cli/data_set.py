@@ -4,8 +4,6 @@ import argparse
 from pathlib import Path
 
 from edge_export.evaluate import layout
-from spatial_edge.arrays.presets import load_array
-from spatial_edge.arrays.spec import ArraySpec
 
 
 def add_data_set_options(parser: argparse.ArgumentParser) -> None:
@@ -22,9 +20,3 @@ def add_data_set_options(parser: argparse.ArgumentParser) -> None:
         help="YAML lines of `label: class` or `label: [class, class]`, by name or number "
         "(default: equal names, and their like in STARSS)",
     )
-
-
-def data_set_array(args: argparse.Namespace) -> ArraySpec:
-    """The one named, else the folder's own, else the format's."""
-    own = args.folder / layout.ARRAY_FILE
-    return load_array(args.array or (own if own.is_file() else layout.PRESETS[args.format]))

@@ -10,19 +10,16 @@ from typing import Any
 import msgspec
 from tqdm import tqdm
 
-from edge_export.cli.data_set import add_data_set_options, data_set_array
+from edge_export.cli.data_set import add_data_set_options
 from edge_export.evaluate import layout
 from edge_export.evaluate.class_map import ClassMap, load_class_map
-from edge_export.evaluate.recordings import predict, separation_figures
+from edge_export.evaluate.recordings import BundleSystem, System
 from edge_export.evaluate.seld import SeldScores
-from spatial_edge.capture.recording import Recording
 from spatial_edge.cli.model_options import add_model_options
 from spatial_edge.cli.offline import writing_to
 from spatial_edge.errors import UserError
 from spatial_edge.inference.bundle import load_bundle
 from spatial_edge.listening.name import load_tagger
-from spatial_edge.listening.pipeline import Pipeline
-from spatial_edge.listening.results import UNRECOGNISED
 from spatial_edge.scene.dcase import read_classes, read_rows
 
 BY_CLASS = ("F20", "LE", "LR", "F20/1", "DOAE", "RDE")
@@ -38,18 +35,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source.add_argument(
         "--out", type=Path, metavar="DIR", help="also write the predictions, as DCASE takes them"
     )
+    parser.add_argument(
+        "--checkpoint", type=Path, metavar="FILE", help="score a SELDnet's own frames, in PyTorch"
+    )
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
     add_model_options(parser)
-
-
-def _check_pairs(found: dict[Path, Path | None], where: str) -> dict[Path, Path]:
-    """A label file with nothing to compare it to would silently change the scores."""
-    if missing := [labels.name for labels, path in found.items() if path is None]:
-        raise UserError(
-            f"{len(missing)} of {len(found)} label files, such as {missing[0]}, have no file of "
-            f"the same name in {where}. Add them, or narrow the set with --split."
-        )
-    return {labels: path for labels, path in found.items() if path}
 
 
 def _score_files(args: argparse.Namespace, items: list[layout.Item]) -> dict[str, Any]:
@@ -59,18 +49,23 @@ def _score_files(args: argparse.Namespace, items: list[layout.Item]) -> dict[str
     pairs = {item.labels: theirs.get(item.labels.stem) for item in items}
     classes = ClassMap(read_classes(items[0].labels), {})
     scores = SeldScores(len(classes.names))
-    for pair in tqdm(_check_pairs(pairs, args.predictions).items(), unit="file", disable=None):
+    for pair in tqdm(layout.paired(pairs, args.predictions).items(), unit="file", disable=None):
         scores.add(*(classes.scored(read_rows(path), path) for path in pair))
     return _figures(scores, classes)
 
 
 def _score_bundle(args: argparse.Namespace, items: list[layout.Item]) -> dict[str, Any]:
-    audio = _check_pairs({i.labels: i.audio for i in items}, f"{args.folder}/{args.format}_dev")
-    spec = data_set_array(args)
-    models = load_bundle(args.models, args.runtime)
-    tagger = load_tagger(args.tagger, models)
-    labels = [*tagger.labels, UNRECOGNISED]
-    classes = load_class_map(read_classes(items[0].labels), labels, args.map)
+    audio = layout.paired({i.labels: i.audio for i in items}, f"{args.folder}/{args.format}_dev")
+    spec = layout.data_set_array(args.folder, args.format, args.array)
+    system: System
+    if args.checkpoint:
+        from edge_export.evaluate.seldnet import SeldnetSystem  # it loads PyTorch
+
+        system = SeldnetSystem(args.checkpoint, spec)
+    else:
+        models = load_bundle(args.models, args.runtime)
+        system = BundleSystem(models, load_tagger(args.tagger, models), spec)
+    classes = load_class_map(read_classes(items[0].labels), system.labels, args.map)
     truths = [classes.scored(read_rows(item.labels), item.labels) for item in items]
     if args.out and any(path.parent.resolve() == args.out.resolve() for path in audio):
         raise UserError(
@@ -79,14 +74,12 @@ def _score_bundle(args: argparse.Namespace, items: list[layout.Item]) -> dict[st
     scores, separation = SeldScores(len(classes.names)), defaultdict(list)
     for item, truth in zip(tqdm(items, unit="file", disable=None), truths, strict=True):
         path = audio[item.labels]
-        with Recording(path, spec) as recording:
-            pipeline = Pipeline(spec.geometry, models, tagger=tagger)
-            rows = predict(pipeline, recording, classes.class_of)
+        rows = system.predict(path, classes.class_of)
         scores.add(truth, classes.scored(rows, path))
         if args.out:
             with writing_to(args.out):
                 layout.write_rows(args.out / item.labels.name, rows, centimetres=False)
-        for figures in separation_figures(spec, models, path, item.sources, truth):
+        for figures in system.separate(path, item.sources, truth):
             for name, value in figures.items():
                 separation[name].append(value)
     means = {name: fmean(values) for name, values in separation.items()}
@@ -128,6 +121,8 @@ def _print(result: dict[str, Any]) -> None:
 
 def run(args: argparse.Namespace) -> int:
     args.format = args.format or layout.audio_format(args.folder)
+    if args.checkpoint and (args.predictions or args.models):
+        raise UserError("--checkpoint is scored on its own. Leave --predictions and --models out.")
     items = layout.read_items(args.folder, args.format, args.split)
     score = _score_files if args.predictions else _score_bundle
     result = {"schema": 1, "files": len(items), **score(args, items)}

@@ -3,34 +3,34 @@
 import argparse
 import json
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from tqdm import tqdm
 
-from edge_export.cli.data_set import add_data_set_options, data_set_array
+from edge_export.cli.data_set import add_data_set_options
 from edge_export.evaluate import layout
 from edge_export.evaluate.class_map import load_class_map
+from edge_export.evaluate.recordings import read_recording
 from edge_export.evaluate.scenes import FRAME
 from edge_export.questions.scores import QuestionScores
-from edge_export.questions.sets import CLIP_FRAMES, Question, clips, questions
-from spatial_edge.capture.recording import Recording
+from edge_export.questions.sets import CLIP_FRAMES, UNNAMED, Question, clip_questions, clips
+from spatial_edge.arrays.geometry import MicArray
 from spatial_edge.cli.model_options import add_model_options
 from spatial_edge.cli.offline import writing_to
 from spatial_edge.errors import UserError
 from spatial_edge.inference.bundle import load_bundle
+from spatial_edge.inference.network import TiedNetwork
 from spatial_edge.listening.name import load_tagger
 from spatial_edge.listening.pipeline import Pipeline
-from spatial_edge.listening.results import UNRECOGNISED
 from spatial_edge.scene.answer import ask
 from spatial_edge.scene.dcase import Row, read_classes, read_named_rows
 from spatial_edge.scene.events import Scene, from_steps
 from spatial_edge.scene.table import SceneTable
 
-# Sounds in the scenes, but no classes to ask about: STARSS too has such interferers.
-UNNAMED = (UNRECOGNISED, "noise")
+Answer = Callable[[str], bool | list[str] | None]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,9 +57,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _by_clip(rows: list[Row], classes: list[str]) -> Iterator[tuple[int, list[Question]]]:
-    asked = [name for name in classes if name not in UNNAMED]
-    for number, clip in clips(r for r in rows if classes[r.class_index] in asked).items():
-        yield number, list(questions(clip, classes, asked))
+    for number, clip in clips(r for r in rows if classes[r.class_index] not in UNNAMED).items():
+        yield number, clip_questions(clip, classes)
 
 
 def _write(items: list[layout.Item], out: Path) -> int:
@@ -81,35 +80,56 @@ def _write(items: list[layout.Item], out: Path) -> int:
 def _score(args: argparse.Namespace, items: list[layout.Item]) -> dict[str, float]:
     if silent := [item.labels for item in items if not item.audio]:
         raise UserError(f"{silent[0]} has no audio. Add it, or only write questions, with --out.")
-    spec = data_set_array(args)
+    spec = layout.data_set_array(args.folder, args.format, args.array)
     models = load_bundle(args.models, args.runtime)
     tagger = load_tagger(args.tagger, models)
-    mapping = load_class_map(read_classes(items[0].labels), tagger.labels, args.map)
+    learnt = models.tied.get("seld-qa")
+    labels = learnt.labels if learnt else tagger.labels
+    mapping = load_class_map(read_classes(items[0].labels), labels, args.map)
     # A class is asked about by the name of a label that stands for it.
     classes, name_of = list(mapping.names), {}
     for label, index in mapping.class_of.items():
         (row,) = mapping.scored([Row(0, index, 0, 0, 0, None)], args.folder)
-        if classes[row.class_index] not in tagger.labels:
+        if classes[row.class_index] not in labels:
             classes[row.class_index] = label
         name_of[label] = classes[row.class_index]
     scores, chance, count = QuestionScores(), random.Random(0), 0
     for item in tqdm(items, unit="file", disable=None):
         rows = mapping.scored(read_named_rows(item.labels)[0], item.labels)
-        with Recording(item.audio or Path(), spec) as recording:
-            audio = np.concatenate(list(recording.chunks()))
+        audio = read_recording(item.audio or Path(), spec)
         for number, asked in _by_clip(rows, classes):
             samples = audio[number * CLIP_FRAMES * FRAME :][: CLIP_FRAMES * FRAME]
-            table = _listen(Pipeline(spec.geometry, models, tagger=tagger), samples, name_of)
+            if learnt:
+                answer = _by_network(learnt, spec.geometry, samples, name_of)
+            else:
+                answer = _by_rules(Pipeline(spec.geometry, models, tagger=tagger), samples, name_of)
             for question in asked:
-                scores.add(question, ask(chance.choice(question.phrasings), table).value)
+                scores.add(question, answer(chance.choice(question.phrasings)))
             count += 1
     return {"clips": count, **scores.figures()}
 
 
-def _listen(pipeline: Pipeline, samples: np.ndarray, name_of: Mapping[str, str]) -> SceneTable:
+def _by_network(
+    tied: TiedNetwork, array: MicArray, samples: np.ndarray, name_of: Mapping[str, str]
+) -> Answer:
+    from edge_export.questions.answering import Answerer  # it loads PyTorch
+
+    answerer = Answerer(tied, array, samples)
+
+    def answer(question: str) -> bool | list[str]:
+        given = answerer(question)
+        if isinstance(given, bool):
+            return given
+        return list(dict.fromkeys(name_of[label] for label in given if label in name_of))
+
+    return answer
+
+
+def _by_rules(pipeline: Pipeline, samples: np.ndarray, name_of: Mapping[str, str]) -> Answer:
     sounds = [
         replace(sound, label=name_of[sound.label])
         for sound in from_steps(pipeline.process(samples) + pipeline.finish())
         if sound.label in name_of and sound.label not in UNNAMED
     ]
-    return SceneTable(Scene(sounds, list(name_of.values())))
+    table = SceneTable(Scene(sounds, list(name_of.values())))
+    return lambda question: ask(question, table).value

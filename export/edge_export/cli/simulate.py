@@ -1,31 +1,28 @@
 """Write simulated scenes in DCASE's layout, with their labels and each source alone."""
 
 import argparse
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import soundfile
 import soxr
 import yaml
-from scipy import ndimage
 from tqdm import tqdm
 
 from edge_export.cli.launch import positive
 from edge_export.evaluate import layout
-from edge_export.evaluate.scenes import FRAME
 from edge_export.simulate.corpus import read_corpus
-from edge_export.simulate.scene import Scene, random_scene
+from edge_export.simulate.labels import labelled_rows
+from edge_export.simulate.scene import random_scene
 from edge_export.simulate.sounds import CorpusSounds, synthetic_sounds
 from spatial_edge.arrays.geometry import MicArray
 from spatial_edge.arrays.presets import load_array
 from spatial_edge.cli.offline import writing_to
 from spatial_edge.errors import UserError
 from spatial_edge.frontend.stft import RATE
-from spatial_edge.scene.dcase import CLASSES_FILE, Row
+from spatial_edge.scene.dcase import CLASSES_FILE
 
 SHORTEST, LONGEST = 2, 60  # seconds
-PAUSE = 3  # frames of quiet that stay inside a labelled sound
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -46,17 +43,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--scenes", type=positive(int), default=20, help="(default: 20)")
     parser.add_argument("--seconds", type=float, default=10, help="of each (default: 10)")
     parser.add_argument("--seed", type=int, default=0, help="(default: 0)")
-
-
-def _labelled(scene: Scene) -> Iterator[tuple[str, Row]]:
-    """Each row with its label; the class number is not yet known."""
-    for number, source in enumerate(scene.sources):
-        loud, _ = scene.activity(source, FRAME)
-        placement = source.cue.placement
-        azimuths = placement.azimuths((np.arange(len(loud)) + 0.5) / len(loud))
-        for frame in np.flatnonzero(loud | ndimage.binary_closing(loud, np.ones(PAUSE + 1))):
-            place = azimuths[frame], placement.elevation, placement.distance
-            yield source.cue.label, Row(int(frame), 0, number, *place)
 
 
 def _write_audio(path: Path, samples: np.ndarray, subtype: str) -> None:
@@ -94,7 +80,7 @@ def run(args: argparse.Namespace) -> int:
             for number, source in enumerate(scene.sources):
                 alone = args.out / "sources_dev" / split / stem / f"{number}.flac"
                 _write_audio(alone, source.images.T, "PCM_24")
-            labels[stem] = list(_labelled(scene))
+            labels[stem] = list(labelled_rows(scene))
         classes = sorted({label for rows in labels.values() for label, _ in rows})
         (metadata / CLASSES_FILE).write_text("\n".join(classes) + "\n", encoding="utf-8")
         for stem, rows in labels.items():

@@ -3,6 +3,8 @@
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
+from itertools import combinations
 from pathlib import Path
 
 import torch
@@ -12,12 +14,22 @@ from edge_export.convert.formats import file_format
 from edge_export.convert.int8 import to_int8
 from edge_export.convert.report import TASKS, Finding, faults, table
 from edge_export.convert.streams import Call, play
+from edge_export.convert.tied_trial import TiedTrial
 from edge_export.convert.trial import Trial
 from edge_export.models import checkpoint
 from edge_export.models.base import EagerNetwork, Model
+from edge_export.models.tied import TiedModel
 from spatial_edge.errors import UserError
 from spatial_edge.inference import manifest
-from spatial_edge.inference.bundle import FORMATS, NETWORKS, SHIPPED, read_network, sha256
+from spatial_edge.inference.bundle import (
+    FORMATS,
+    NETWORKS,
+    SHIPPED,
+    TIED_FORMATS,
+    read_network,
+    sha256,
+    tied_network,
+)
 from spatial_edge.inference.litert import stderr_discarded
 from spatial_edge.inference.network import Models
 
@@ -45,18 +57,26 @@ def export_bundle(
     check_destination(out)
     torch.set_num_threads(1)  # the networks are too small to share out
     paths, models = _load(checkpoints)
+    _check_tied(paths, models, formats)
     hashes = {name: sha256(path.read_bytes()) for name, path in paths.items()}
     trial, pytorch, quantized = Trial(corpus), _in_pytorch(models), quantize != "none"
     for name, path in paths.items():
         origin = "the shipped checkpoint" if path == checkpoint.shipped(name) else path
         print(f"{name}: {origin}", file=sys.stderr)
     _say("Streaming audio through PyTorch")
-    calls = trial.calls(pytorch)
+    calls, tied = trial.calls(pytorch), {}
+    for name, model in models.items():
+        if isinstance(model, TiedModel):
+            eager = tied_network(name, model.tie, partial(EagerNetwork, model))
+            tied[name] = TiedTrial(pytorch, eager, trial.sounds)
+            calls[name] = tied[name].calls()
 
     floats: Files = {format: {} for format in formats}
     files: Files = {format: {} for format in formats}
     for format in formats:
         for name, model in models.items():
+            if format not in TIED_FORMATS.get(name, FORMATS):
+                continue
             ready = None if reconvert else _shipped_file(name, hashes[name], format)
             content = floats[format][name] = ready or _convert(model, format)
             if quantized:
@@ -69,6 +89,8 @@ def export_bundle(
     for count in (scenes, RETRIAL * scenes):
         _say(f"Scoring {count} simulated scenes")
         findings = _measure(pytorch, floats, files, calls, trial, count)
+        for name, own in tied.items():
+            findings += _measure_tied(models[name], own, floats, files, calls[name], count)
         if not any(one.loses_too_much for one in findings):
             break
     print(table(findings), flush=True)
@@ -80,15 +102,17 @@ def export_bundle(
         shipped_credits = (checkpoint.SHIPPED / "credits.txt").read_text(encoding="utf-8")
         credits = [*credits, *shipped_credits.splitlines()]
     about = manifest.Manifest(
-        format=manifest.FORMAT,
+        format=manifest.TIED_FORMAT if tied else manifest.FORMAT,
         quantization=f"int8 {quantize}" if quantized else "none",
         front_end=manifest.FRONT_END,
-        networks={name: _entry(models[name], hashes[name], files) for name in NETWORKS},
+        networks={name: _entry(models[name], hashes[name], files) for name in models},
         labels=pytorch.labels,
         thresholds=dict(pytorch.thresholds),
         credits=tuple(credits),
     )
-    named = {f"{name}.{format}": files[format][name] for format in formats for name in NETWORKS}
+    named = {
+        f"{name}.{format}": files[format][name] for format in formats for name in files[format]
+    }
     write_bundle(out, named, about)
 
 
@@ -111,15 +135,34 @@ def _load(checkpoints: Sequence[Path]) -> tuple[dict[str, Path], dict[str, Model
                     f"{paths[model.kind]} and {path} are both a {model.kind}. Name one."
                 )
             models[model.kind] = model
-    paths = {name: paths.get(name) or checkpoint.shipped(name) for name in NETWORKS}
-    return paths, {n: models.get(n) or checkpoint.load_checkpoint(paths[n]) for n in NETWORKS}
+    paths = {name: checkpoint.shipped(name) for name in NETWORKS} | paths
+    return paths, {n: models.get(n) or checkpoint.load_checkpoint(paths[n]) for n in paths}
+
+
+def _check_tied(paths: dict[str, Path], models: dict[str, Model], formats: Sequence[str]) -> None:
+    tied = {paths[name]: model for name, model in models.items() if isinstance(model, TiedModel)}
+    for path, model in tied.items():
+        if not model.exportable:
+            raise UserError(
+                f"{path} looks ahead, so no daemon can run it. Train with `--set causal=true`, or "
+                "score it with `edge-train evaluate FOLDER --checkpoint`."
+            )
+        if not set(formats) & set(TIED_FORMATS[model.kind]):
+            raise UserError(f"The {model.kind} exports to ONNX only. Leave --format out.")
+    for (path, model), (other_path, other) in combinations(tied.items(), 2):
+        if model.tie.geometry.turn_to(other.tie.geometry) is None:
+            raise UserError(
+                f"{path} is for the array {model.tie.array}, and {other_path} for "
+                f"{other.tie.array}. Make a bundle for each."
+            )
 
 
 def _shipped_file(name: str, checkpoint_hash: str, format: str) -> bytes | None:
     """The shipped bundle's float file, if it came from this checkpoint: that spares converting."""
     with suppress(UserError):
         shipped = manifest.read_manifest(SHIPPED)
-        if shipped.quantization == "none" and shipped.networks[name].checkpoint == checkpoint_hash:
+        entry = shipped.networks.get(name)
+        if shipped.quantization == "none" and entry and entry.checkpoint == checkpoint_hash:
             return read_network(SHIPPED, shipped, name, format)
     return None
 
@@ -131,7 +174,7 @@ def _convert(model: Model, format: str) -> bytes:
 
 
 def _in_pytorch(models: Mapping[str, Model]) -> Models:
-    eager = {name: EagerNetwork(model) for name, model in models.items()}
+    eager = {name: EagerNetwork(models[name]) for name in NETWORKS}
     tagger = models["tagger"].settings
     return Models(**eager, labels=tuple(tagger["labels"]), thresholds=tagger["thresholds"])
 
@@ -146,7 +189,7 @@ def _measure(
 ) -> list[Finding]:
     def loaded(source: Files, format: str) -> Models:
         load = file_format(format).load
-        return pytorch.using(**{name: load(content) for name, content in source[format].items()})
+        return pytorch.using(**{name: load(source[format][name]) for name in NETWORKS})
 
     # For int8, float files stand in for PyTorch, which is several times slower.
     reference = pytorch if files == floats else loaded(floats, next(iter(floats)))
@@ -154,7 +197,8 @@ def _measure(
     for format in files:
         exported = loaded(files, format)
         after = trial.scores(exported, scenes)
-        for name, (task, _) in TASKS.items():
+        for name in NETWORKS:
+            task = TASKS[name][0]
             playback = play(getattr(exported, name), calls[name])
             sizes = len(files[format][name]), len(floats[format][name])
             score = after.get(task, 0.0)
@@ -164,9 +208,25 @@ def _measure(
     return findings
 
 
+def _measure_tied(
+    model: Model, trial: TiedTrial, floats: Files, files: Files, calls: Sequence[Call], scenes: int
+) -> list[Finding]:
+    name, findings = model.kind, []
+    before = trial.score(EagerNetwork(model), scenes)
+    for format in (format for format in files if name in files[format]):
+        network = file_format(format).load(files[format][name])
+        sizes = len(files[format][name]), len(floats[format][name])
+        score = trial.score(network, scenes)
+        findings.append(Finding(name, format, *sizes, *play(network, calls), score, score - before))
+    return findings
+
+
 def _entry(model: Model, checkpoint_hash: str, files: Files) -> manifest.Entry:
     return manifest.Entry(
         checkpoint=checkpoint_hash,
         inputs={name: tuple(value.shape) for name, value in model.example_inputs().items()},
-        sha256={format: sha256(contents[model.kind]) for format, contents in files.items()},
+        sha256={
+            format: sha256(own[model.kind]) for format, own in files.items() if model.kind in own
+        },
+        tie=model.tie if isinstance(model, TiedModel) else None,
     )

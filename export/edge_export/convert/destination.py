@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
+from edge_export.models.checkpoint import KINDS
 from spatial_edge.cli.offline import writing_to
 from spatial_edge.errors import UserError
 from spatial_edge.inference.bundle import FORMATS, NETWORKS
@@ -29,5 +30,5 @@ def write_bundle(out: Path, files: Mapping[str, bytes], manifest: Manifest) -> N
             manifest.write(Path(scratch))
             for name in (*files, NAME):
                 Path(scratch, name).replace(out / name)
-        for name in {f"{name}.{format}" for name in NETWORKS for format in FORMATS} - files.keys():
+        for name in {f"{name}.{format}" for name in KINDS for format in FORMATS} - files.keys():
             (out / name).unlink(missing_ok=True)

@@ -15,7 +15,7 @@ from spatial_edge.inference.ort import OnnxNetwork, import_onnxruntime
 
 OPSET = 18
 IR_VERSION = 8  # the opset's own, so that older runtimes load the file
-WEIGHTED = ("MatMul", "Gemm", "Conv")
+WEIGHTED = {"MatMul": 1, "Gemm": 1, "Conv": 1, "Gather": 0}  # which input holds the weights
 
 load = OnnxNetwork
 
@@ -49,11 +49,11 @@ def convert(model: Model) -> bytes:
 
 def _layers(graph: onnx.GraphProto) -> dict[str, list[onnx.NodeProto]]:
     """By the name of its weights, the nodes that use each layer."""
-    constants = {tensor.name for tensor in graph.initializer}
+    constants = {t.name for t in graph.initializer if t.data_type == onnx.TensorProto.FLOAT}
     layers: dict[str, list[onnx.NodeProto]] = {}
     for node in graph.node:
-        if node.op_type in WEIGHTED and node.input[1] in constants:
-            layers.setdefault(node.input[1], []).append(node)
+        if node.op_type in WEIGHTED and (name := node.input[WEIGHTED[node.op_type]]) in constants:
+            layers.setdefault(name, []).append(node)
     return layers
 
 
@@ -117,7 +117,7 @@ def quantize(
     model = onnx.load_from_string(content)
     nodes = []
     for name, users in _layers(model.graph).items():
-        if name in computed and (calibration or users[0].op_type != "Conv"):
+        if name in computed and users[0].op_type not in ("Gather", "" if calibration else "Conv"):
             # The dynamic quantizer turns a Gemm into a MatMul with this suffix.
             nodes += [node.name + suffix for node in users for suffix in ("", "_MatMul")]
         elif name in computed or name in stored:

@@ -8,6 +8,9 @@ TASKS = {
     "locator": ("locate_f", 0.01),
     "extractor": ("steered_db", 0.2),
     "tagger": ("named_f", 0.03),
+    "soundcompass": ("SNRi_db", 0.2),
+    "seldnet": ("locate_f", 0.02),
+    "seld-qa": ("F1", 0.03),
 }
 FLOAT_AGREEMENT_DB, INT8_AGREEMENT_DB = 70.0, 20.0
 INT8_SIZE = 0.5  # of the float files'
@@ -31,11 +34,11 @@ class Finding:
 
 def table(findings: Sequence[Finding]) -> str:
     lines = [
-        f"{'model':11}{'format':7}{'size kB':>8}{'of float':>10}{'us/block':>10}"
+        f"{'model':13}{'format':7}{'size kB':>8}{'of float':>10}{'us/block':>10}"
         f"{'agreement dB':>14}  {'task':11}{'score':>7}{'change':>8}"
     ]
     lines += [
-        f"{one.network:11}{one.format:7}{one.size / 1000:8.0f}{one.size / one.float_size:10.0%}"
+        f"{one.network:13}{one.format:7}{one.size / 1000:8.0f}{one.size / one.float_size:10.0%}"
         f"{one.microseconds:10.0f}{one.agreement_db:14.1f}  {TASKS[one.network][0]:11}"
         f"{one.score:7.3f}{round(one.change, 3) + 0:+8.3f}"
         for one in findings

@@ -28,7 +28,7 @@ class Playback(NamedTuple):
     microseconds: float  # of CPU time for a call
 
 
-class _Recorder:
+class Recorder:
     def __init__(self, network: Network) -> None:
         self.input_shapes = network.input_shapes
         self.calls: list[Call] = []
@@ -47,7 +47,7 @@ def record(
     models: Models, recordings: Sequence[tuple[MicArray, np.ndarray]]
 ) -> dict[str, list[Call]]:
     """Every network's calls while the pipeline hears each array's (samples, mics)."""
-    recorders = {name: _Recorder(getattr(models, name)) for name in NETWORKS}
+    recorders = {name: Recorder(getattr(models, name)) for name in NETWORKS}
     for array, samples in recordings:
         pipeline = Pipeline(array, models.using(**recorders))
         pipeline.process(samples)

@@ -35,13 +35,13 @@ class Trial:
     """
 
     def __init__(self, corpus: Path | None) -> None:
-        self._sounds = CorpusSounds(read_corpus(corpus, "held")) if corpus else synthetic_sounds
+        self.sounds = CorpusSounds(read_corpus(corpus, "held")) if corpus else synthetic_sounds
         self._rng = np.random.default_rng(0)
         self._scenes: list[Scene] = []
 
     def scenes(self, count: int) -> list[Scene]:
         for index in range(len(self._scenes), count):
-            self._scenes.append(random_scene(self._rng, self._sounds, SECONDS, count=2 + index % 3))
+            self._scenes.append(random_scene(self._rng, self.sounds, SECONDS, count=2 + index % 3))
         return self._scenes[:count]
 
     def calls(self, models: Models) -> dict[str, list[Call]]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from edge_export.simulate.corpus import plain_name
 from spatial_edge.errors import UserError
 from spatial_edge.scene.dcase import STARSS_CLASSES, Row
 from spatial_edge.yaml_file import read_yaml, suggestion
@@ -55,7 +56,8 @@ class ClassMap:
 def load_class_map(classes: Sequence[str], labels: Sequence[str], path: Path | None) -> ClassMap:
     """Without a file, a label stands for the class of its own name, or for its like in STARSS."""
     if path is None:
-        wanted = {**(STARSS if classes == STARSS_CLASSES else {}), **{c: c for c in classes}}
+        same = {key: name for name in classes for key in (plain_name(name), name)}
+        wanted = {**(STARSS if classes == STARSS_CLASSES else {}), **same}
         return ClassMap(classes, {label: wanted[label] for label in labels if label in wanted})
     given = read_yaml(path, dict[str, str | list[str]])
     if not given:

@@ -13,6 +13,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from spatial_edge.arrays.presets import load_array
+from spatial_edge.arrays.spec import ArraySpec
 from spatial_edge.errors import UserError
 from spatial_edge.scene.dcase import Row
 
@@ -65,6 +67,22 @@ def read_items(folder: Path, format: str, split: str | None) -> list[Item]:
         parts = ", ".join(sorted({path.parent.name for path in labels.values()}))
         raise UserError(f"No label file has `{split}` in its path. The splits are: {parts}.")
     return items
+
+
+def data_set_array(folder: Path, format: str, named: str | None) -> ArraySpec:
+    """The one named, else the folder's own, else the format's."""
+    own = folder / ARRAY_FILE
+    return load_array(named or (own if own.is_file() else PRESETS[format]))
+
+
+def paired(found: dict[Path, Path | None], where: str) -> dict[Path, Path]:
+    """A label file with nothing to go with it would silently change the result."""
+    if missing := [labels.name for labels, path in found.items() if path is None]:
+        raise UserError(
+            f"{len(missing)} of {len(found)} label files, such as {missing[0]}, have no file of "
+            f"the same name in {where}. Add them, or narrow the set with --split."
+        )
+    return {labels: path for labels, path in found.items() if path}
 
 
 def write_rows(path: Path, rows: Iterable[Row], centimetres: bool) -> None:

@@ -13,6 +13,7 @@ class Model(nn.Module):
 
     kind: ClassVar[str]
     settings: dict[str, Any]
+    exportable: bool = True
 
     def example_inputs(self) -> dict[str, torch.Tensor]:
         """The named inputs of one call on the device. State, if there is any, comes last."""

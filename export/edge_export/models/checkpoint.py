@@ -11,10 +11,11 @@ from safetensors.torch import save
 
 from edge_export.models.base import Model
 from spatial_edge.errors import UserError
+from spatial_edge.inference.bundle import NETWORKS, TIED_FORMATS
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent.parent / "checkpoints"
-KINDS = ("locator", "extractor", "tagger")
+KINDS = (*NETWORKS, *TIED_FORMATS)
 
 
 def write_tensors(path: Path, tensors: dict[str, torch.Tensor], header: dict[str, Any]) -> None:
@@ -49,11 +50,11 @@ def load_checkpoint(path: Path) -> Model:
     kind = header.get("kind")
     if kind not in KINDS:
         raise UserError(f"{path} holds none of these networks: {', '.join(KINDS)}.")
-    module = importlib.import_module(f"edge_export.models.{kind}")
+    module = importlib.import_module(f"edge_export.models.{kind.replace('-', '_')}")
     try:
-        model: Model = getattr(module, kind.capitalize())(**header["settings"])
+        model: Model = getattr(module, kind.title().replace("-", ""))(**header["settings"])
         model.load_state_dict(tensors)
-    except (TypeError, RuntimeError) as error:
+    except (TypeError, ValueError, RuntimeError) as error:
         raise UserError(
             f"{path} does not fit this version's {kind}. Use the version that trained it."
         ) from error

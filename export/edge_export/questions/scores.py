@@ -27,7 +27,7 @@ class QuestionScores:
         """None, a refusal, counts as an empty answer."""
         truth, given = _names(question.answer), _names(answer)
         if question.type > 3:
-            self._ranks[question.type].append(modified_mrr(truth, given))
+            self._ranks[question.type] += [modified_mrr(truth, given)] if truth else []
         else:
             right = len(set(truth) & set(given))
             self._counts[question.type].update(right=right, given=len(given), true=len(truth))

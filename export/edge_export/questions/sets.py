@@ -12,11 +12,14 @@ import numpy as np
 
 from edge_export.questions import phrasings
 from spatial_edge.arrays.geometry import unit_vectors
+from spatial_edge.listening.results import UNRECOGNISED
 from spatial_edge.scene.dcase import Row
 from spatial_edge.scene.events import MOVED_DEGREES
 from spatial_edge.scene.wording import noun
 
 CLIP_FRAMES = 100  # ten seconds
+# Sounds in the scenes, but no classes to ask about: STARSS too has such interferers.
+UNNAMED = (UNRECOGNISED, "noise")
 ENDS = {  # from the low end to the high
     "azimuth": ("rightmost", "leftmost"),
     "elevation": ("bottommost", "topmost"),
@@ -36,6 +39,12 @@ def clips(rows: Iterable[Row]) -> dict[int, list[Row]]:
     for row in rows:
         found[row.frame // CLIP_FRAMES].append(row._replace(frame=row.frame % CLIP_FRAMES))
     return dict(sorted(found.items()))
+
+
+def clip_questions(rows: Iterable[Row], classes: Sequence[str]) -> list[Question]:
+    """Of one clip, about every class that has a name."""
+    asked = [name for name in classes if name not in UNNAMED]
+    return list(questions([r for r in rows if classes[r.class_index] in asked], classes, asked))
 
 
 def questions(

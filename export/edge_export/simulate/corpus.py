@@ -43,6 +43,16 @@ class Clip:
         return mono if rate == RATE else soxr.resample(mono, rate, RATE)
 
 
+def plain_name(name: str) -> str:
+    return "_".join(name.lower().split())
+
+
+def as_label(name: str, where: str) -> str:
+    if not LABEL.fullmatch(label := plain_name(name)):
+        raise UserError(f"{where}: rename `{name}`. A label is 1 to 40 of a-z, 0-9 and _.")
+    return label
+
+
 def _part(split: str, group: str) -> str:
     if split != "train":
         return split
@@ -71,9 +81,7 @@ def read_corpus(folder: Path, part: Part) -> dict[str, list[Clip]]:
         raise UserError(f"{manifest} is missing. It lists each clip's {', '.join(COLUMNS)}.")
     clips = defaultdict(list)
     for line, (path, name, split, group) in _rows(manifest):
-        label, where = "_".join(name.lower().split()), f"{manifest}, line {line}"
-        if not LABEL.fullmatch(label):
-            raise UserError(f"{where}: rename `{name}`. A label is 1 to 40 of a-z, 0-9 and _.")
+        label = as_label(name, where := f"{manifest}, line {line}")
         if split.lower() not in ("train", "dev"):
             raise UserError(f"{where}: the split is `{split}`. Write train or dev.")
         if _part(split.lower(), group) == part:

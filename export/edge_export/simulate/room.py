@@ -117,7 +117,7 @@ def _on_sphere(
     build: Build, arrival: np.ndarray, amplitudes: np.ndarray, directions: np.ndarray
 ) -> np.ndarray:
     """The same for mics on a rigid sphere: a train of impulses for each order of the series."""
-    modes = sphere.modes(build.sphere, EARLY_FREQUENCIES)
+    modes = sphere.modes(build.sphere, EARLY)
     cosines = directions @ (build.offsets.T / np.linalg.norm(build.offsets, axis=1))
     gains = legendre.legvander(cosines, len(modes) - 1).reshape(len(arrival), -1)
     trains = _impulses(np.broadcast_to(arrival[:, None], gains.shape), amplitudes[:, None] * gains)

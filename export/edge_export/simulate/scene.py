@@ -8,12 +8,13 @@ from scipy import signal
 
 from edge_export.simulate.arrays import random_array, random_build
 from edge_export.simulate.diffuse import gaussian
-from edge_export.simulate.room import EARLY, Room, random_room
+from edge_export.simulate.room import EARLY, LEAD, Room, random_room
 from edge_export.simulate.sounds import Sounds
 from spatial_edge.arrays.geometry import MicArray, unit_vectors
 from spatial_edge.frontend.stft import FREQUENCIES, RATE
 
 WAYPOINT_DEGREES = 4.0
+DIRECT = LEAD + RATE // 400  # samples of a response that count as direct: 2.5 ms past the first
 LOUD, FAINT = 10**-2.0, 10**-4.5  # shares of a source's greatest power
 SOURCE_COUNT_ODDS = (0.04, 0.16, 0.35, 0.30, 0.15)  # of none to four
 
@@ -51,11 +52,17 @@ class Cue:
 class PlacedSound:
     cue: Cue
     images: np.ndarray  # (mics, samples): the source with its echoes, as it is in the mixture
+    direct: np.ndarray | None = None  # the same without the echoes, if it was asked for
 
     @property
     def image(self) -> np.ndarray:
         """At the first mic."""
         return self.images[0]
+
+    def amplify(self, gain: float | np.floating) -> None:
+        for part in (self.images, self.direct):
+            if part is not None:
+                part *= gain
 
 
 @dataclass(frozen=True)
@@ -86,11 +93,21 @@ def _add_convolved(image: np.ndarray, dry: np.ndarray, response: np.ndarray, del
         target += wet[:, : target.shape[1]]
 
 
-def spatialise(rng: np.random.Generator, room: Room, cue: Cue) -> np.ndarray:
-    """(mics, samples): the sound as each mic hears it. A moving one fades between waypoints."""
+def spatialise(
+    rng: np.random.Generator, room: Room, cue: Cue, direct: np.ndarray | None = None
+) -> np.ndarray:
+    """(mics, samples): the sound as each mic hears it. A moving one fades between waypoints.
+
+    Its direct sound alone is added to `direct`.
+    """
 
     def through_mics(response: np.ndarray) -> np.ndarray:
         return signal.fftconvolve(response, room.build.responses, axes=1)
+
+    def add(dry: np.ndarray, response: np.ndarray) -> None:
+        _add_convolved(image, dry, through_mics(response), 0)
+        if direct is not None:
+            _add_convolved(direct, dry, through_mics(response[:, :DIRECT]), 0)
 
     points = cue.placement.waypoints() * cue.placement.distance
     facing = np.exp(rng.uniform(-0.3, 0.7)) if room.scatter else 1.0
@@ -98,14 +115,14 @@ def spatialise(rng: np.random.Generator, room: Room, cue: Cue) -> np.ndarray:
     early, power = room.early(points[0], facing)
     tail = room.tail(rng, power)
     if len(points) == 1:
-        _add_convolved(image, cue.dry, through_mics(np.hstack([early, tail])), 0)
+        add(cue.dry, np.hstack([early, tail]))
         return image
     _add_convolved(image, cue.dry, through_mics(tail), EARLY)
     position = np.linspace(0, len(points) - 1, len(cue.dry), dtype=np.float32)
     for index, point in enumerate(points):
         faded = cue.dry * np.maximum(1 - np.abs(position - index), 0)
         if faded.any():
-            _add_convolved(image, faded, through_mics(room.early(point, facing)[0]), 0)
+            add(faded, room.early(point, facing)[0])
     return image
 
 
@@ -134,22 +151,29 @@ def _background(rng: np.random.Generator, room: Room, samples: int) -> np.ndarra
 
 
 def render(
-    rng: np.random.Generator, room: Room, cues: Sequence[Cue], samples: int, snr_db: float
+    rng: np.random.Generator,
+    room: Room,
+    cues: Sequence[Cue],
+    samples: int,
+    snr_db: float,
+    direct: bool = False,
 ) -> Scene:
     """`snr_db` is how far a source of level 0 stands above the noise while it is loud."""
     noise_level = np.float32(10 ** (-snr_db / 20))
     mixture = noise_level * _background(rng, room, samples)
-    images = []
+    sources = []
     for cue in cues:
-        image = spatialise(rng, room, cue)
+        alone = np.zeros_like(mixture) if direct else None
+        image = spatialise(rng, room, cue, alone)
         dry_power = frame_power(cue.dry, RATE // 10)
         loud_power = frame_power(image[0], RATE // 10)[dry_power >= LOUD * dry_power.max()].mean()
-        image *= 10 ** (cue.level_db / 20) / np.sqrt(loud_power + 1e-20)
+        sources.append(PlacedSound(cue, image, alone))
+        sources[-1].amplify(10 ** (cue.level_db / 20) / np.sqrt(loud_power + 1e-20))
         mixture += image
-        images.append(image)
     peak_db = rng.uniform(-40, -3) if cues else rng.uniform(-70, -25)
     scale = np.float32(10 ** (peak_db / 20) / np.abs(mixture).max())
-    sources = [PlacedSound(cue, scale * image) for cue, image in zip(cues, images, strict=True)]
+    for source in sources:
+        source.amplify(scale)
     return Scene(room.build.array, (scale * mixture).T, sources, float(scale * noise_level) ** 2)
 
 
@@ -198,6 +222,9 @@ def random_scene(
     seconds: float,
     array: MicArray | None = None,
     count: int | None = None,
+    *,
+    moving: bool = True,
+    direct: bool = False,
 ) -> Scene:
     """Up to four sources, some moving, in a random room. The array is random unless given."""
     samples = round(seconds * RATE)
@@ -209,8 +236,8 @@ def random_scene(
         label, dry = _dry_track(rng, sounds, samples)
         speed = rng.choice([-1, 1]) * min(3 + rng.exponential(7), 30)  # degrees a second
         sweep = np.clip(speed * seconds, -120, 120) * (rng.random() < (0.04 if cues else 0.28))
-        placement = place(rng, room, [cue.placement for cue in cues], sweep)
+        placement = place(rng, room, [cue.placement for cue in cues], sweep * moving)
         level_db = rng.uniform(-5, 5) + rng.uniform(-8, 8) * (rng.random() < 0.2)
         cues.append(Cue(label, dry, placement, level_db))
     snr_db = rng.uniform(8, 32) if rng.random() < 0.8 else rng.uniform(30, 55)
-    return render(rng, room, cues, samples, snr_db)
+    return render(rng, room, cues, samples, snr_db, direct)

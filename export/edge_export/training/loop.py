@@ -4,7 +4,7 @@ import sys
 import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import torch
 from torch.utils.tensorboard import SummaryWriter
@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from edge_export.models.base import Model
 from edge_export.models.checkpoint import read_tensors, save_checkpoint, write_tensors
+from edge_export.training import team
 from edge_export.training.optimizer import Optimizer
 from spatial_edge.errors import UserError
 
@@ -45,52 +46,77 @@ class Run:
     """A task being trained in a folder, which holds its best checkpoint and its latest state."""
 
     def __init__(self, task: Task, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
         self.task = task
-        self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+        self.device = team.own_device()
         self.model = task.model.to(self.device)
         self.optimizer = Optimizer(self.model.named_parameters(), task.weight_decay)
         self.checkpoint = folder / f"{self.model.kind}.safetensors"
         self.resume_file = folder / f"{self.model.kind}.resume"
-        self.progress = self._resume() if self.resume_file.exists() else Progress()
-        # Hides what a killed run drew after it last saved.
-        curves, first_step = folder / "curves" / self.model.kind, self.progress.steps + 1
-        self.curves = SummaryWriter(str(curves), purge_step=first_step)
+        self.progress = self._begin()
+        self.loss = team.shared(self.model, lambda: task.loss(self.device))
+        self.curves = None
+        if team.leads():
+            folder.mkdir(parents=True, exist_ok=True)
+            # Hides what a killed run drew after it last saved.
+            curves, first_step = folder / "curves" / self.model.kind, self.progress.steps + 1
+            self.curves = SummaryWriter(str(curves), purge_step=first_step)
 
-    def _resume(self) -> Progress:
-        tensors, header = read_tensors(self.resume_file)
+    def _begin(self) -> Progress:
+        """Every process starts from the leader's saved state, or else from its new weights."""
+        tensors = {name: value.cpu() for name, value in self._tensors().items()}
+        header = self._header(Progress())
+        if team.leads() and self.resume_file.exists():
+            tensors, header = read_tensors(self.resume_file)
+        tensors, header = team.leaders((tensors, header))
         for name, value in self._tensors().items():
             if name not in tensors or tensors[name].shape != value.shape:
-                raise UserError(
-                    f"{self.resume_file} is from a run with other labels or options ({name} "
-                    "differs). Repeat that run's command, or give another --out."
-                )
+                raise self._other_run(name)
             value.copy_(tensors[name])
+        for name, value in header.get("settings", {}).items():
+            if value != self.model.settings.get(name):
+                raise self._other_run(f"its {name}")
         return Progress(**header["progress"])
+
+    def _other_run(self, what: str) -> UserError:
+        return UserError(
+            f"{self.resume_file} is from a run with other labels or options ({what} differs). "
+            "Repeat that run's command, or give another --out."
+        )
 
     def _tensors(self) -> dict[str, torch.Tensor]:
         return {**self.model.state_dict(), **self.optimizer.state}
 
+    def _header(self, progress: Progress) -> dict[str, Any]:
+        return {"progress": asdict(progress), "settings": self.model.settings}
+
     def save(self) -> None:
-        write_tensors(self.resume_file, self._tensors(), {"progress": asdict(self.progress)})
-        self.curves.flush()
+        if self.curves:
+            write_tensors(self.resume_file, self._tensors(), self._header(self.progress))
+            self.curves.flush()
+
+    def close(self) -> None:
+        if self.curves:
+            self.curves.close()
 
     def step(self, budget: float) -> float:
         began = time.monotonic()
         self.model.train()
-        loss = self.task.loss(self.device)
+        loss = self.loss()
         loss.backward()
         if torch.nn.utils.clip_grad_norm_(self.model.parameters(), MAX_GRADIENT_NORM).isfinite():
             self.progress.steps += 1
             warmth = min(self.progress.steps / WARM_UP_STEPS, 1.0)
             left = min((1 - self.progress.seconds / budget) / COOLING_SHARE, 1.0)
             self.optimizer.step(self.task.learning_rate * warmth * left, self.progress.steps)
-            self.curves.add_scalar("loss", loss.item(), self.progress.steps)
+            if self.curves:
+                self.curves.add_scalar("loss", loss.item(), self.progress.steps)
         self.model.zero_grad()
-        self.progress.seconds += time.monotonic() - began
+        self.progress.seconds += team.leaders(time.monotonic() - began)
         return loss.item()
 
     def validate(self) -> None:
+        if not self.curves:
+            return
         self.model.eval()
         with torch.no_grad():
             figures = self.task.validate(self.device)
@@ -107,9 +133,10 @@ class Run:
 
 def _train(run: Run, budget: float) -> None:
     saved = validated = done = run.progress.seconds
+    quiet = None if team.leads() else True
     layout = "{l_bar}{bar}| {n:.0f}/{total:.0f} s{postfix}"
     with tqdm(
-        desc=run.model.kind, total=budget, initial=done, bar_format=layout, disable=None
+        desc=run.model.kind, total=budget, initial=done, bar_format=layout, disable=quiet
     ) as bar:
         while run.progress.seconds < budget:
             loss, now = run.step(budget), run.progress.seconds
@@ -121,7 +148,7 @@ def _train(run: Run, budget: float) -> None:
             if now - saved > SAVE_SECONDS:
                 run.save()
                 saved = now
-                if bar.disable:  # a log file gets lines in place of the bar
+                if bar.disable and not quiet:  # a log file gets lines in place of the bar
                     state = f"step {run.progress.steps}, loss {loss:.3f}"
                     print(f"{now:.0f}/{budget:.0f} s: {state}", file=sys.stderr)
 
@@ -130,17 +157,19 @@ def fit(task: Task, minutes: float, folder: Path) -> Path:
     """Trains until the folder's run has had `minutes` in all. Returns its best checkpoint."""
     run = Run(task, folder)
     steps, done = run.progress.steps, run.progress.seconds / 60
-    if done >= minutes and run.checkpoint.exists():
-        print(f"This run has had {done:.1f} minutes already. Give more --minutes to go on.")
-        run.curves.close()
+    say = print if team.leads() else lambda *_, **__: None
+    if team.leaders(done >= minutes and run.checkpoint.exists()):
+        say(f"This run has had {done:.1f} minutes already. Give more --minutes to go on.")
+        run.close()
         return run.checkpoint
+    together = f" in {team.size()} processes" if team.size() > 1 else ""
     resuming = f", resuming at step {steps} after {done:.1f} minutes" if steps else ""
-    print(f"Training the {run.model.kind} on {run.device}{resuming}.", flush=True)
+    say(f"Training the {run.model.kind} on {run.device}{together}{resuming}.", flush=True)
     try:
         _train(run, minutes * 60)
         run.save()
         run.validate()
     finally:
         run.save()
-        run.curves.close()
+        run.close()
     return run.checkpoint

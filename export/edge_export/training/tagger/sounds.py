@@ -20,10 +20,12 @@ FEWEST_GROUPS = 4  # a label with fewer recordings, and no synthesiser, is not o
 STRETCH = 3 * RATE  # of a long clip, used at a time
 # How often each label is drawn, which the network takes for how likely it is.
 ODDS = {
-    **{"speech": 8.0, UNRECOGNISED: 9.0, "music": 4.5, "noise": 2.0, "laughter": 4.0},
+    **{"speech": 8.0, UNRECOGNISED: 13.0, "music": 4.5, "noise": 2.0, "laughter": 4.0},
     **{"dog": 3.5, "baby_cry": 3.0, "cough": 3.0, "glass": 2.5, "knock": 2.5, "alarm": 2.5},
 }
 RARE_ODDS = 0.7
+STRANGE_SHARE = 0.4  # of the recordings drawn as `other`
+BACKWARDS = ("glass", "knock", "cough", "door")  # played backwards, these are themselves no longer
 # The synthesiser counts for as much as this many recordings of its label.
 SYNTHESISER_WORTH = {"laughter": 22, "knock": 14, "glass": 20, "alarm": 25, "dog": 14, "other": 80}
 USUAL_WORTH = 8
@@ -103,6 +105,13 @@ class LabelledSounds:
         first = max(min(loud_moment(rng, clip) - STRETCH // 2, len(clip) - STRETCH), 0)
         return clip[first : first + STRETCH]
 
+    def _strange(self, rng: np.random.Generator, sound: np.ndarray) -> np.ndarray:
+        """`other` has to cover every sound that was never recorded, so it is stretched far."""
+        if rng.random() < 0.25 and (lenders := [n for n in BACKWARDS if self.clips.get(n)]):
+            sound = self._recording(rng, lenders[rng.integers(len(lenders))])[::-1]
+            return _at_speed(np.ascontiguousarray(sound), spread(rng, 0.5, 1.1))
+        return _at_speed(sound, spread(rng, 0.5, 2.2))
+
     def draw(self, rng: np.random.Generator, label: str) -> np.ndarray:
         if rng.random() < self.synthetic[label]:
             if label == "laughter" and self.clips.get("speech") and rng.random() < 0.3:
@@ -111,9 +120,11 @@ class LabelledSounds:
         sound = self._recording(rng, label)
         if not self.varied:
             return sound
+        if label == UNRECOGNISED and rng.random() < STRANGE_SHARE:
+            return self._strange(rng, sound)
         # The fewer the recordings, the further each is stretched.
         reach = 1.18 if len(self.clips[label]) > 150 else 1.35
-        higher = 1.2 if label == "laughter" else 1  # children laugh too
+        higher = 1.25 if label in ("laughter", "speech") else 1  # children's voices
         sound = _at_speed(sound, spread(rng, 1 / reach, reach * higher))
         if label in RUNS and rng.random() < (0.5 if len(sound) < RATE // 2 else 0.2):
             return _run(rng, sound, spread(rng, *RUNS[label]))
