@@ -4,19 +4,16 @@ import shutil
 import signal
 from functools import partial
 
-import numpy as np
 import pytest
-import soundfile
 
 from edge_export.cli import add_labels
 from edge_export.cli.train import main
 from edge_export.convert.bundle import export_bundle
 from edge_export.models.checkpoint import load_checkpoint, shipped
-from edge_export.simulate.synth.tones import birdsong
 from edge_export.training import locator
 from edge_export.training.tagger import own_sounds
-from spatial_edge.frontend.stft import RATE
 from spatial_edge.inference.bundle import load_bundle
+from tests.rigs.corpus import write_sounds
 
 
 @pytest.fixture
@@ -28,17 +25,6 @@ def run(capsys):
     before = signal.getsignal(signal.SIGTERM)
     yield run
     signal.signal(signal.SIGTERM, before)
-
-
-def write_sounds(folder, groups):
-    """Serves as a corpus, and as a folder of one label."""
-    (folder / "bird").mkdir(parents=True)
-    rng, rows = np.random.default_rng(0), ["path,label,split,group"]
-    for group in range(groups):
-        soundfile.write(folder / f"bird/{group}.wav", 0.2 * birdsong(rng), RATE)
-        rows.append(f"bird/{group}.wav,bird,train,{group}")
-    (folder / "manifest.csv").write_text("\n".join(rows))
-    return folder
 
 
 def test_fit_gives_a_checkpoint(tmp_path, run, monkeypatch):

@@ -127,7 +127,8 @@ def _task(args: argparse.Namespace) -> Task:
         module = importlib.import_module(
             f"edge_export.training.papers.{args.model}".replace("-", "_")
         )
-        return module.make_task(Setup(args.corpus, **options | {"set": dict(args.set or ())}))
+        options["set"] = dict(args.set or ())
+        return module.make_task(Setup(args.corpus, **options))
     for corpus in (args.corpus, *(args.extra or ())):
         read_corpus(corpus, "held")  # or its lack would show only at the first validation
     module = importlib.import_module(f"edge_export.training.{args.model}")

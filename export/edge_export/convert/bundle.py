@@ -176,7 +176,7 @@ def _convert(model: Model, format: str) -> bytes:
 def _in_pytorch(models: Mapping[str, Model]) -> Models:
     eager = {name: EagerNetwork(models[name]) for name in NETWORKS}
     tagger = models["tagger"].settings
-    return Models(**eager, labels=tuple(tagger["labels"]), thresholds=tagger["thresholds"])
+    return Models(**eager, labels=tuple(tagger["labels"]), thresholds=tagger["thresholds"], tied={})
 
 
 def _measure(

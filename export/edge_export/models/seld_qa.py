@@ -36,7 +36,7 @@ class Design(msgspec.Struct, frozen=True):
         return seldnet.Design(False, *msgspec.structs.astuple(self)[:6])
 
 
-PAPER = Design(*msgspec.structs.astuple(seldnet.PAPER)[1:], stride=1, word_width=300)
+PAPER = Design(64, 128, 2, 2, 8, 0.05, stride=1, word_width=300)
 
 
 class DecoderLayer(nn.Module):

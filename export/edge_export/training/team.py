@@ -20,7 +20,7 @@ def own_device() -> torch.device:
 
 @contextmanager
 def joined() -> Iterator[None]:
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1:
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1 or distributed.is_initialized():
         yield
         return
     if (device := own_device()).type == "cuda":
