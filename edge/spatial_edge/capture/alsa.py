@@ -66,9 +66,9 @@ class Device:
     def __init__(self, spec: ArraySpec, name: str | None) -> None:
         self._alsa, self._spec = alsa_module(), spec
         self.name = name or find_device(spec)
-        # A period of one block wakes us once a block. A resampler's output is out of step with
-        # the blocks, so there a short period keeps the delay down.
-        period = BLOCK if spec.rate == RATE else HOP * spec.rate // RATE
+        # A period of one block wakes us once a block. At other rates, such as 44.1 kHz,
+        # soxr's output is out of step with the blocks, so a short period keeps the delay down.
+        period = (HOP if spec.rate % RATE else BLOCK) * spec.rate // RATE
         try:
             self._pcm = self._alsa.PCM(
                 type=self._alsa.PCM_CAPTURE,
@@ -133,7 +133,7 @@ class Device:
     def _restart(self) -> None:
         self._running = False
         scale = 2.0**-15 if self.format == "S16_LE" else 2.0**-31
-        self._convert = Converter(self._spec, self.channels, self.rate, True, scale)
+        self._convert = Converter(self._spec, self.channels, self.rate, True, scale, live=True)
         rotates = self._spec.channels_rotate and self.channels == self._spec.device_channels
         self.realigner = Realigner(self._spec) if rotates else None
 

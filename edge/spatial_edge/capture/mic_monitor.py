@@ -72,10 +72,13 @@ class MicMonitor:
 
     def _look(self, block: np.ndarray) -> Verdict | None:
         """None if the block is too faint to tell."""
-        samples = np.ascontiguousarray(block.T, np.float64)
-        clipped = (np.abs(samples) >= FULL_SCALE).sum(axis=1) > CLIPPED * len(block)
-        samples = samples - samples.mean(axis=1, keepdims=True)
-        products = (samples @ samples.T / len(block)).tolist()
+        clipping: tuple[int, ...] = ()
+        if np.maximum.reduce(size := np.abs(block), None) >= FULL_SCALE:
+            shares = np.mean(size >= FULL_SCALE, axis=0)
+            clipping = tuple(np.flatnonzero(shares > CLIPPED).tolist())
+        samples = np.array(block.T, np.float64, order="C")
+        samples -= np.add.reduce(samples, axis=1, keepdims=True) / len(block)
+        products = (samples.dot(samples.T) / len(block)).tolist()
         powers = [row[mic] for mic, row in enumerate(products)]
         self._powers.append(max(powers))
         live = sorted(power for power in powers if power > FLAT)
@@ -95,7 +98,7 @@ class MicMonitor:
             # A plane wave can silence a dipole or make it equal to W, but never all three at once.
             dead = dead if 0 in dead or len(dead) == 3 else []
             copies = copies if len(copies) > 2 else []
-        return Verdict(False, tuple(dead), tuple(copies), tuple(np.flatnonzero(clipped).tolist()))
+        return Verdict(False, tuple(dead), tuple(copies), clipping)
 
     def _choose(self, verdict: Verdict) -> tuple[int, ...]:
         """Nothing shows which of two equal channels is in its right place, so both are left out."""

@@ -12,6 +12,7 @@ from functools import lru_cache
 import numpy as np
 
 from spatial_edge.arrays.geometry import unit_vectors
+from spatial_edge.frontend.constants import constant
 from spatial_edge.frontend.covariance import MEMORY, Covariance
 from spatial_edge.frontend.field import TINY, Field, FrontEnd
 from spatial_edge.frontend.stft import FRAMES, FREQUENCIES, USED_BINS
@@ -21,7 +22,8 @@ FEATURES = 16
 CONTEXT = 6
 AZIMUTH_STEP, ELEVATION_STEP = 2, 4  # degrees; far finer than any beam
 AMPLITUDES, LOGS = 7, 9  # the first features are logs of ratios: of amplitudes, then of powers
-TINY_AMPLITUDE = np.sqrt(TINY)
+TINY_AMPLITUDE = constant(1e-7)
+BEYOND_MATCH = constant(1.002)
 
 
 class Steering:
@@ -66,6 +68,7 @@ class Beams:
         # The steering vector, and the correlation of the mics with the past output.
         self._targets = np.zeros((2, 1, mics, USED_BINS), np.complex64)
         self._correlation = self._targets[1, 0]
+        self._fading = self._correlation.view(np.float32)  # scaled faster as plain floats
         self._fitted_to: Covariance | None = None
         self._index = 0  # of the last field learnt from
         self._last_frame = np.zeros(USED_BINS, np.complex64)
@@ -82,7 +85,7 @@ class Beams:
     def _catch_up(self, field: Field) -> None:
         """The correlation has to fade as the covariance does, through a pause too."""
         if field.index > self._index + 1:
-            self._correlation *= MEMORY ** (field.index - self._index - 1)
+            self._fading *= MEMORY ** (field.index - self._index - 1)
             self._index = field.index - 1
 
     def form(self, field: Field, steering: Steering, rivals: Sequence[Steering]) -> np.ndarray:
@@ -104,20 +107,20 @@ class Beams:
         np.reciprocal(field.weights * mixture, out=features[5])
         np.divide(np.abs(self._last_frame) + TINY, mixture, out=features[6])
         np.multiply(field.surprise, field.weights, out=features[7])
-        np.subtract(1.002, match, out=features[8])
+        np.subtract(BEYOND_MATCH, match, out=features[8])
         np.log(features[:LOGS], out=features[:LOGS])
 
         features[9] = match
         # The same in the adaptive beam's terms.
         np.divide(np.square(magnitude[2]) * self._response, field.surprise, out=features[10])
-        features[11] = 0
-        for rival in rivals:
+        features[11] = rivals[0].listen(field)[1] if rivals else 0
+        for rival in rivals[1:]:
             np.maximum(features[11], rival.listen(field)[1], out=features[11])
         # Cosines of the phase between candidates.
-        np.divide((candidates[1:] * candidates[0].conj()).real, magnitude[1:], out=features[12:15])
-        features[12:15] /= mixture
-        np.divide((candidates[2] * candidates[3].conj()).real, magnitude[2], out=features[15])
-        features[15] /= magnitude[3]
+        features[12:15] = (candidates[1:] * candidates[0].conj()).real
+        features[12:15] /= magnitude[1:] * mixture
+        features[15] = (candidates[2] * candidates[3].conj()).real
+        features[15] /= magnitude[2] * magnitude[3]
         return features
 
     def combine(self, weights: np.ndarray) -> np.ndarray:
@@ -127,6 +130,6 @@ class Beams:
     def learn(self, field: Field, spectra: np.ndarray) -> None:
         """Takes the (FRAMES, bins) spectra that the source was given in this field."""
         self._catch_up(field)
-        self._correlation *= MEMORY
+        self._fading *= MEMORY
         self._correlation += np.add.reduce(field.white * (spectra.conj() * field.weights), axis=1)
         self._index, self._last_frame = field.index, spectra[-1]

@@ -4,9 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
+from spatial_edge.frontend.constants import constant
 from spatial_edge.frontend.spin import hermitian
 
-MEMORY = 0.95  # per block
+MEMORY = constant(0.95)  # per block
 LOADING = 0.02  # as a share of the mean diagonal
 
 
@@ -16,7 +17,7 @@ def invert(matrices: np.ndarray) -> np.ndarray:
     Working on all bins at once is several times faster than LAPACK's call for each.
     """
     for k in range(len(matrices)):
-        pivot = (1 / matrices[k, k].real).astype(np.complex64)
+        pivot = np.reciprocal(matrices[k, k].real).astype(np.complex64)
         column = matrices[:, k, None].copy()
         matrices[:, k] = 0
         matrices[k, k] = 1

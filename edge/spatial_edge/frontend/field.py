@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spatial_edge.arrays.geometry import MicArray
+from spatial_edge.frontend.constants import constant
 from spatial_edge.frontend.covariance import MEMORY, Covariance
 from spatial_edge.frontend.levelling import Leveller
 from spatial_edge.frontend.noise import NoiseFloor
@@ -15,11 +16,11 @@ from spatial_edge.frontend.spin import Whitener, pair_products
 from spatial_edge.frontend.stft import BLOCK, FRAMES, FREQUENCIES, HOP, USED_BINS, Stft, dbfs
 
 MAX_MICS = 8  # pair products grow with the square of the count, and more mics add little
-TINY = np.float32(1e-14)  # keeps digital silence finite; far under the power of one 24-bit step
+TINY = constant(1e-14)  # keeps digital silence finite; far under the power of one 24-bit step
 ROUNDING = 1e-11 * HOP * HOP  # -110 dBFS: what taking out a constant leaves, alike in all channels
-SNAPSHOT_BLOCKS = 3  # that share one covariance, since inverting it is costly
+SNAPSHOT_BLOCKS = 4  # that share one covariance, since inverting it is costly
 LEVEL_MEMORY = 0.97  # per block
-DC_STEP = np.float32(0.1)  # per block
+DC_STEP = constant(0.1)  # per block
 DC_JUMP = 0.03  # a larger change is the device's doing, and is followed at once
 STUCK = 1e-3  # an input that stays at a value beyond this is broken, not just silent
 SAMPLE_MEAN = np.full((BLOCK, 1), 1 / BLOCK, np.float32)
@@ -74,7 +75,7 @@ class Field:
         diagonal = self.products.reshape(-1, FRAMES, USED_BINS)[:: len(white) + 1]
         self.power = np.add.reduce(diagonal, initial=TINY)
         # In the covariance; loud moments would otherwise own it long after they have passed.
-        self.weights = 1 / np.sqrt(self.power)
+        self.weights = np.reciprocal(np.sqrt(self.power))
 
     @cached_property
     def surprise(self) -> np.ndarray:
@@ -107,12 +108,12 @@ class FrontEnd:
         """Takes (mics, BLOCK) samples."""
         block = np.ascontiguousarray(block[self._channels])
         # A DC offset would leak into the low bins, where it looks like a source overhead.
-        mean = block @ SAMPLE_MEAN
-        if self._dc is None or abs(mean[0, 0] - self._dc[0, 0]) > DC_JUMP:
+        mean = block.dot(SAMPLE_MEAN)
+        if self._dc is None or abs(mean.item(0) - self._dc.item(0)) > DC_JUMP:
             self._dc = mean
         self._dc += DC_STEP * (mean - self._dc)
         spectra = self._stft(block, self._dc)[..., :USED_BINS]
-        power = FRAME_MEAN @ np.square(np.abs(spectra[0])) + TINY
+        power = FRAME_MEAN.dot(np.square(np.abs(spectra[0]))) + TINY
         total = float(np.add.reduce(power))
         if total < ROUNDING or self._stuck:
             spectra, power = np.zeros_like(spectra), np.full_like(power, TINY)
@@ -122,7 +123,7 @@ class FrontEnd:
                 self.restart()
         floor = self._noise(power)
         over_floor = power / floor
-        rise = max((BAND_MEAN @ over_floor).tolist())
+        rise = max(BAND_MEAN.dot(over_floor).tolist())
         return Heard(spectra, power, floor, over_floor, rise, total)
 
     def field(self, heard: Heard) -> Field:
@@ -136,6 +137,6 @@ class FrontEnd:
         self._level = max(heard.total, faded)
         field = Field(self._fields, heard, self.whiten(levelled), self._past, self._level)
         self._fields += 1
-        self._covariance = self._covariance * np.float32(MEMORY)
+        self._covariance = self._covariance * MEMORY
         self._covariance += np.einsum("ijtf,tf->ijf", field.products, field.weights)
         return field

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from spatial_edge.frontend.constants import constant
+
 SPAN = 64  # blocks; the floor is the least power in the last one to two spans
-SMOOTHING = 0.3  # per block
+SMOOTHING = constant(0.3)  # per block
 
 
 class NoiseFloor:
@@ -16,7 +18,8 @@ class NoiseFloor:
         if not self._blocks:
             self._smooth = self._recent = self._least = power
         self._blocks += 1
-        self._smooth = self._smooth + max(1 / self._blocks, SMOOTHING) * (power - self._smooth)
+        step = SMOOTHING if self._blocks > 3 else 1 / self._blocks
+        self._smooth = self._smooth + step * (power - self._smooth)
         self._recent = np.minimum(self._recent, self._smooth)
         self._least = np.minimum(self._least, self._smooth)
         if self._blocks % SPAN == 0 or self._blocks < 3:

@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from spatial_edge.arrays.geometry import MicArray, unit_vectors
+from spatial_edge.frontend.constants import ONE, ZERO, constant
 from spatial_edge.frontend.field import FRAME_MEAN, Field
 from spatial_edge.frontend.noise import NoiseFloor
 from spatial_edge.frontend.spin import Whitener, pair_products
@@ -26,6 +27,8 @@ FEATURES = VOTES + MAPS * len(ELEVATIONS)
 MEANS = 5  # figures of each band in the context, before those about the array
 CONTEXT = (MEANS + 1) * BANDS + 4
 SMOOTHING = 0.7  # per frame, of the past power that an onset has to exceed
+CLEAREST, THIRD, LEAST_EMPHASIS = constant(1000), constant(1 / 3), constant(0.005)
+QUARTERS = np.full((CELLS * FRAMES, 1), 0.25, np.float32)
 
 
 def _membership(edges: np.ndarray, count: int) -> np.ndarray:
@@ -73,8 +76,9 @@ class Votes:
     def __init__(self, array: MicArray) -> None:
         self._table = _direction_table(array)
         directions = self._table.shape[-1]
-        self._sharpness = np.float32(16 / len(array))  # chance matches are poorer with more mics
+        self._sharpness = constant(16 / len(array))  # chance matches are poorer with more mics
         self._noise = NoiseFloor()
+        self._direction_mean = np.full((directions, 1), 1 / directions, np.float32)
         self._power = np.zeros((CELLS, FRAMES + 1), np.float32)
         self._cells = np.empty((CELLS, len(array) ** 2 * FRAMES), np.float32)
         self._matches = np.empty((CELLS, FRAMES, directions), np.float32)
@@ -107,37 +111,36 @@ class Votes:
         np.matmul(pooled, self._table, out=self._matches)
         matches = self._matches.reshape(CELLS * FRAMES, -1)
         best = matches.argmax(axis=1)
-        power = self._weigh(POOLING @ field.power.T, matches.take(self._firsts + best))
+        power = self._weigh(POOLING.dot(field.power.T), matches.take(self._firsts + best))
 
         weights, slots = self._figures[3:], self._offsets + self._places.take(best, axis=1)
         votes = np.bincount(slots.ravel(), weights.ravel(), VOTES * AZIMUTHS)
         np.sqrt(votes.astype(np.float32).reshape(VOTES, AZIMUTHS), out=self._features[:VOTES])
         # Votes are coarse; the mean match places a source between the grid's points.
-        emphasis = IN_MAP * (MAP_MIX @ weights[:3])
-        scale = 4 / (np.add.reduce(emphasis, axis=1, keepdims=True) + 0.02)
-        maps = (emphasis * scale / power) @ matches
-        mean = np.add.reduce(maps, axis=1, keepdims=True) / maps.shape[1]
-        np.subtract(maps, mean, out=self._maps)
-        self._context[: MEANS * BANDS] = (self._figures[:MEANS] @ BAND_MEAN.T).ravel()
+        emphasis = IN_MAP * MAP_MIX.dot(weights[:3])
+        maps = (emphasis / power).dot(matches)
+        maps -= maps.dot(self._direction_mean)
+        np.divide(maps, emphasis.dot(QUARTERS) + LEAST_EMPHASIS, out=self._maps)
+        self._context[: MEANS * BANDS] = self._figures[:MEANS].dot(BAND_MEAN.T).ravel()
         return self._features, self._context
 
     def _weigh(self, power: np.ndarray, matched: np.ndarray) -> np.ndarray:
         """Fills `_figures` from each cell's (CELLS, FRAMES) power and the part that matched."""
         match, onset, salience, clear_onset, clear, plain, plain_onset, loud, *_ = self._rows
         self._power[:, 1:] = power
-        past = self._power @ RECURRENCE
+        past = self._power.dot(RECURRENCE)
         self._power[:, 0] = past[:, -1]
-        floor = self._noise(power @ FRAME_MEAN)
-        over_floor = power.ravel() / floor.repeat(FRAMES)
+        floor = self._noise(power.dot(FRAME_MEAN))
         power = power.ravel()
-        np.minimum(np.abs(matched / power), 1, out=match)
-        np.maximum(1 - past[:, :-1].ravel() / power, 0, out=onset)
-        np.divide(np.log(np.minimum(np.maximum(over_floor / 2, 1), 1000)), 3, out=salience)
+        clearance = power / (floor + floor).repeat(FRAMES)
+        np.minimum(np.abs(matched / power), ONE, out=match)
+        np.maximum(ONE - past[:, :-1].ravel() / power, ZERO, out=onset)
+        np.multiply(np.log(np.minimum(np.maximum(clearance, ONE), CLEAREST)), THIRD, out=salience)
         np.power(match, self._sharpness, out=plain)
         np.multiply(plain, onset, out=plain_onset)
         np.multiply(plain, salience, out=loud)
         np.multiply(plain, loud, out=clear)
         np.multiply(clear, onset, out=clear_onset)
-        loud *= power * (4 / np.add.reduce(power))
+        loud *= power / power.dot(QUARTERS)
         self._figures[-BY_ELEVATION:] = self._figures[3 : 3 + BY_ELEVATION]
         return power

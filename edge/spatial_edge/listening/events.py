@@ -28,7 +28,13 @@ class OpenEvent:
         self.power = 0.0  # lately
         self._energy = self._peak = 0.0
         self._blocks = self._detections = 0
-        self._sums = [0.0] * 5  # weight, and by weight: x, y, elevation and log distance
+        self._sums = (
+            0.0,
+            0.0,
+            0.0,
+            0.0,
+            0.0,
+        )  # weight, and by weight: x, y, elevation and log distance
         self._path: list[PathPoint] = []
         self._stride = FIRST_PATH_STRIDE
         self._told = ("", 0.0, 0.0, 0.0)  # label, azimuth, peak and time of the last message
@@ -41,7 +47,7 @@ class OpenEvent:
                 continue
             sounding = self.track.sounding and (offset + BLOCK) / RATE > self._start
             self.namer.hear(spectra, samples, sounding)
-            power = float(samples @ samples) / BLOCK
+            power = float(samples.dot(samples)) / BLOCK
             self.power += 0.5 * (power - self.power)
             self._peak = max(self._peak, power)
             if sounding:
@@ -53,8 +59,14 @@ class OpenEvent:
     def _note_position(self, now: float) -> None:
         track, self._last_heard = self.track, now
         turn = math.radians(track.azimuth)
-        values = (1.0, math.cos(turn), math.sin(turn), track.elevation, math.log(track.distance))
-        self._sums = [total + track.weight * x for total, x in zip(self._sums, values, strict=True)]
+        weight, (total, x, y, lift, reach) = track.weight, self._sums
+        self._sums = (
+            total + weight,
+            x + weight * math.cos(turn),
+            y + weight * math.sin(turn),
+            lift + weight * track.elevation,
+            reach + weight * math.log(track.distance),
+        )
         self._latest = PathPoint(now, *self._known(track.azimuth, track.elevation, track.distance))
         if self._detections % self._stride == 0:
             self._path.append(self._latest)

@@ -13,7 +13,7 @@ from spatial_edge.inference.network import Network, initial_state
 from spatial_edge.listening.locate import Survey
 
 SAME_SOURCE = 16.0  # degrees within which a tracked source is the one aimed at, not a rival
-CLEAR = 40.0  # times the noise floor, that a lone source must reach to need no network
+CLEAR = 20.0  # times the noise floor, that a lone source must reach to need no network
 NOISE_OVER_FLOOR = 1.5  # the floor is a minimum, and so lies under the noise's mean
 LEAST_GAIN = 0.15
 
@@ -34,8 +34,8 @@ class Moment(NamedTuple):
     def is_alone(self, azimuth: float) -> bool:
         """Whether a source has the room to itself, so that there is nothing to separate."""
         return (
-            self.survey.only_from(azimuth)
-            and not self.rivals(azimuth)
+            not self.rivals(azimuth)
+            and self.survey.only_from(azimuth)
             and self.field.level > CLEAR * np.add.reduce(self.field.heard.floor)
         )
 

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from spatial_edge.arrays.geometry import MicArray, wrap
+from spatial_edge.frontend.constants import constant
 from spatial_edge.frontend.field import Field
 from spatial_edge.frontend.votes import AZIMUTHS, Votes
 from spatial_edge.inference.network import Network, initial_state
@@ -18,7 +19,7 @@ CENTRES = np.arange(SECTORS) * SECTOR_DEGREES
 OUTPUTS = 5
 ELEVATION_UNIT = 30.0
 FAINTEST_LOGIT = -1.5
-FADING = 1.5  # per block, of a remembered logit: a sure source's echoes get about 0.4 s
+FADING = constant(1.5)  # per block, of a remembered logit: a sure source's echoes get about 0.4 s
 
 
 class Detection(NamedTuple):
@@ -75,12 +76,13 @@ class Surveyor:
         self._lately = np.full(SECTORS, -np.inf, np.float32)
 
     def __call__(self, outputs: np.ndarray) -> Survey:
-        self._lately = np.maximum(outputs[:, 0], self._lately - FADING)
-        logits = outputs[:, 0].tolist()
+        column = outputs[:, 0].copy()
+        self._lately = np.maximum(column, self._lately - FADING)
+        logits = column.tolist()
         found = [
             _detection(sector, *outputs[sector].tolist())
-            for sector, logit in enumerate(logits)
-            if logit > FAINTEST_LOGIT and logits[sector - 1] <= logit > logits[sector + 1 - SECTORS]
+            for sector in (column > FAINTEST_LOGIT).nonzero()[0].tolist()
+            if logits[sector - 1] <= logits[sector] > logits[sector + 1 - SECTORS]
         ]
         return Survey(sorted(found, reverse=True), logits, self._lately.tolist())
 

@@ -20,7 +20,7 @@ from spatial_edge.listening.stream import Piece, SourceStream
 from spatial_edge.listening.track import MAX_SOURCES, Track
 
 PRE_ROLL_BLOCKS = 2  # replayed from before a source was first detected, or heard again
-TAIL_BLOCKS = 2  # extracted after it was last detected
+TAIL_BLOCKS = 1  # extracted after it was last detected
 USUAL_ELEVATION = 20.0
 CEILING = 1e3  # a sample beyond this is corrupt, like NaN
 
@@ -115,7 +115,7 @@ class Pipeline:
         return steps
 
     def _mend_block(self) -> None:
-        if not np.maximum.reduce(np.abs(self._block), None) < CEILING:
+        if not np.vdot(self._block, self._block) < CEILING:  # far quicker than finding the peak
             self._block[~(np.abs(self._block) < CEILING)] = 0
 
     def _interrupt(self) -> list[Step]:

@@ -28,7 +28,9 @@ class SourceStream:
     def advance(self, direction: Direction, replay: int, thorough: bool = True) -> list[Piece]:
         """Catches up, by at most `replay` past blocks. Unless `thorough`, a plain beam will do."""
         hearing, pieces = self._hearing, []
-        for moment in list(hearing.moments)[-1 - replay :]:
+        moments = hearing.moments
+        up_to_date = moments and self._next == moments[-1].offset
+        for moment in (moments[-1],) if up_to_date else list(moments)[-1 - replay :]:
             if self._next is not None and moment.offset < self._next:
                 continue
             if self._next is not None and moment.offset > self._next:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from itertools import combinations
 
 from spatial_edge.arrays.geometry import wrap
 from spatial_edge.listening.locate import Detection
@@ -129,12 +130,11 @@ class Tracker:
     def _retire(self) -> None:
         """Drops the long silent, and the one heard less lately of two that have met."""
         self._candidates = [track for track in self._candidates if track.silence <= 1]
-        kept: set[Track] = set()
-        for track in sorted(self.sources, key=lambda track: track.silence):
-            alone = all(track.gap(other.azimuth) >= self.tuning.merge for other in kept)
-            if alone and track.silence <= self.tuning.patience:
-                kept.add(track)
-        self.sources = [track for track in self.sources if track in kept]
+        self.sources = [track for track in self.sources if track.silence <= self.tuning.patience]
+        for older, newer in combinations(self.sources, 2):
+            if older.gap(newer.azimuth) < self.tuning.merge:
+                self.sources.remove(older if older.silence > newer.silence else newer)
+                return  # any other pair has its turn in the next block
 
     def _promote(self) -> None:
         for track in [track for track in self._candidates if not track.silence]:

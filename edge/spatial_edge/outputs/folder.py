@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import io
 import json
 import re
+import wave
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
-import soundfile
 
 from spatial_edge.frontend.stft import RATE
 from spatial_edge.listening.frames import FRAMES_PER_SECOND, Framer
@@ -24,6 +23,7 @@ EVENTS, FRAMES, SELD, CLASSES, PLOT = (
     "classes.txt",
     "plot.svg",
 )
+PIECES_A_WRITE = 64
 _CLIP = re.compile(r'"audio": "(event-\d+\.wav)"')
 
 
@@ -68,11 +68,34 @@ def _degrees(angle: float | None) -> str:
     return "" if angle is None else f"{angle:.1f}"
 
 
-def _write_clip(path: Path, samples: np.ndarray) -> None:
-    """24 bits, because a quiet array's sounds lie near the 16th."""
-    encoded = io.BytesIO()  # given a path, soundfile would wait for the disk after every clip
-    soundfile.write(encoded, samples, RATE, "PCM_24", format="WAV")
-    path.write_bytes(encoded.getbuffer())
+class _Clip:
+    """An event's WAV file, written a few seconds at a time.
+
+    It has 24 bits, because a quiet array's sounds lie near the 16th. soundfile takes several times
+    as long over those, and waits for the disk after every clip.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._waiting: list[np.ndarray] = []
+        self._file = wave.open(str(path), "wb")  # noqa: SIM115
+        self._file.setparams((1, 3, RATE, 0, "NONE", ""))
+
+    def add(self, samples: np.ndarray) -> None:
+        self._waiting.append(samples)
+        if len(self._waiting) == PIECES_A_WRITE:
+            self._write()
+
+    def close(self) -> None:
+        with self._file:
+            self._write()
+
+    def _write(self) -> None:
+        if self._waiting:
+            steps = np.rint(np.concatenate(self._waiting) * 2**23).clip(-(2**23), 2**23 - 1)
+            quads = steps.astype("<i4").view(np.uint8).reshape(-1, 4)
+            self._file.writeframes(np.stack([quads[:, byte] for byte in range(3)], 1).data)
+            self._waiting.clear()
 
 
 def write_folder(
@@ -84,7 +107,7 @@ def write_folder(
     labels = list(dict.fromkeys([*labels, UNRECOGNISED]))
     (folder / CLASSES).write_text("".join(f"{label}\n" for label in labels), encoding="utf-8")
     counts: Counter[str] = Counter()
-    clips: dict[str, list[np.ndarray]] = {}
+    clips: dict[str, _Clip] = {}
     with (
         (folder / EVENTS).open("w", encoding="utf-8") as events,
         (folder / FRAMES).open("w", encoding="utf-8") as frames,
@@ -98,12 +121,14 @@ def write_folder(
                 frames.write(f"{frame / FRAMES_PER_SECOND:.1f},{source.id},{place}\n")
                 seld.add(frame, source)
             for piece in step.audio:
-                clips.setdefault(piece.id, []).append(piece.samples)
+                if piece.id not in clips:
+                    clips[piece.id] = _Clip(folder / f"event-{int(piece.id):04d}.wav")
+                clips[piece.id].add(piece.samples)
             for event in step.events:
                 if event.phase == "end":
-                    name = f"event-{int(event.id):04d}.wav" if event.id in clips else None
-                    if name:
-                        _write_clip(folder / name, np.concatenate(clips.pop(event.id)))
+                    if clip := clips.pop(event.id, None):
+                        clip.close()
+                    name = clip.path.name if clip else None
                     events.write(json.dumps(event.message(node, epoch, name)) + "\n")
                     seld.close(event)
                     counts[event.label] += 1
