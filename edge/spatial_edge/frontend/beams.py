@@ -34,15 +34,14 @@ class Steering:
         self.vector = front.whiten(response[:, None])[:, 0]  # (mics, bins)
         self.gain = np.add.reduce(np.square(np.abs(self.vector)))
         self._filter = (self.vector.conj() * (1 / self.gain))[:, None]
-        self._field: Field | None = None
 
     def listen(self, field: Field) -> tuple[np.ndarray, np.ndarray]:
         """The superdirective beam, and the match from 0 to 1, both (frames, bins)."""
-        if field is not self._field:
+        if (heard := field.beams.get(self)) is None:
             beam = np.add.reduce(self._filter * field.white)
             match = np.square(np.abs(beam)) * self.gain / field.power
-            self._field, self._heard = field, (beam, match)
-        return self._heard
+            heard = field.beams[self] = beam, match
+        return heard
 
 
 class Steerings:

@@ -71,6 +71,8 @@ class Field:
         self.white = white  # (mics, frames, bins)
         self.past = past
         self.level = level  # the recent peak of `heard.total`
+        # By steering vector. Kept here, so that a vector no longer in use holds on to no field.
+        self.beams: dict[object, tuple[np.ndarray, np.ndarray]] = {}
         self.products = pair_products(white)  # (mics, mics, frames, bins)
         diagonal = self.products.reshape(-1, FRAMES, USED_BINS)[:: len(white) + 1]
         self.power = np.add.reduce(diagonal, initial=TINY)

@@ -16,10 +16,10 @@ MAX_SOURCES = 4
 class Tuning:
     """Chosen on simulated scenes of held-out clips. Times are in blocks, angles in degrees."""
 
-    birth: float = 0.65  # the probability that starts a track
+    birth: float = 0.55  # the probability that starts a track
     proof: float = 0.65  # the sum of probabilities over `birth` that makes it a source
-    sustain: float = 0.45  # the probability that keeps a source sounding
-    resume: float = 0.55  # the probability that ends a pause
+    sustain: float = 0.38  # the probability that keeps a source sounding
+    resume: float = 0.48  # the probability that ends a pause
     pause: int = 3  # blocks of silence that make one
     patience: int = 24  # blocks of silence that end a source
     gate: float = 20.0  # how near a detection must be to join a track
