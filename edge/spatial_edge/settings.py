@@ -20,7 +20,7 @@ from spatial_edge.yaml_file import suggestion
 
 log = logging.getLogger(__name__)
 
-# Not `glass`: on held-out clips it gave three quarters of all false alarms.
+# Not `glass`: on held-out clips it gave most of the false alarms.
 WATCHED = ("speech", "music", "dog", "baby_cry", "cough", "laughter", "knock", "alarm")
 SWITCH = {"on": True, "true": True, "1": True, "off": False, "false": False, "0": False}
 

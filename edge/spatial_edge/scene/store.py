@@ -25,7 +25,7 @@ from spatial_edge.scene.table import FACTS, Codes, Contents, facts, joined
 VERSION = 1
 APPLICATION_ID = 0x53454447  # "SEDG"
 BLOCK = 4096
-_BLOCKS_A_CHUNK = 4
+_BLOCKS_A_CHUNK = 1
 _UNSAVED_ROW = 2**32 - 2**24  # rows from here stand for events that are not in the file yet
 
 _SCHEMA = f"""

@@ -7,9 +7,9 @@ import numpy as np
 
 from spatial_edge.listening.results import UNRECOGNISED
 
-# Chosen on whole events of held-out clips: the F-score peaks near the first, and the second halves
-# false alarms at next to no cost in it. A label has too few held-out clips for a figure of its own.
-USUAL_THRESHOLD, ALERT_THRESHOLD = 0.35, 0.5
+# Chosen on whole events of held-out clips: the F-score peaks near the first, and the second is the
+# highest that costs none of it. A label has too few held-out clips for a figure of its own.
+USUAL_THRESHOLD, ALERT_THRESHOLD = 0.35, 0.6
 ALERTS = ("alarm", "glass", "baby_cry", "dog", "knock")
 
 
