@@ -1,5 +1,6 @@
 """The training loop that every network shares: bounded by time, and resumable after a kill."""
 
+import ctypes
 import sys
 import time
 from dataclasses import asdict, dataclass
@@ -21,6 +22,7 @@ COOLING_SHARE = 0.6  # the rate falls to nothing over this last share of the tim
 SAVE_SECONDS = 15.0
 VALIDATE_SECONDS = 240.0
 MAX_GRADIENT_NORM = 3.0
+TRIM_STEPS = 20
 
 
 class Task(Protocol):
@@ -40,6 +42,13 @@ class Progress:
     steps: int = 0
     seconds: float = 0.0
     best: float = float("-inf")
+
+
+def _return_free_memory() -> None:
+    """Pooled examples pin the gaps that PyTorch's aligned blocks leave in glibc's heap, which then
+    cannot be used again. Left alone, that can cost 20 MB a step."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 class Run:
@@ -111,6 +120,8 @@ class Run:
             if self.curves:
                 self.curves.add_scalar("loss", loss.item(), self.progress.steps)
         self.model.zero_grad()
+        if self.progress.steps % TRIM_STEPS == 0:
+            _return_free_memory()
         self.progress.seconds += team.leaders(time.monotonic() - began)
         return loss.item()
 
