@@ -1,6 +1,7 @@
 """Finds, names and extracts the sounds in recordings, and writes a folder for each."""
 
 import argparse
+import gc
 import json
 from pathlib import Path
 
@@ -29,6 +30,7 @@ def run(args: argparse.Namespace) -> int:
                 f"{files[path.stem]} and {path} would both go to {args.out / path.stem}. "
                 "Rename one, or analyse it with another --out."
             )
+    gc.freeze()  # what start-up made stays for good, so the collector need not look at it again
     for stem, path in files.items():
         with Recording(path, offline.spec) as recording, writing_to(args.out / stem):
             _analyze(offline, recording, args.out / stem, args.plot)

@@ -40,7 +40,7 @@ class Rules:
                 f"rules.ignore names the zone {zone!r}, which is not among the zones "
                 f"({', '.join(zones) or 'none'}). Add it under `zones`, or correct the name."
             )
-        self._zones = Zones(zones)
+        self._zones, self._has_zones = Zones(zones), bool(zones)
         self._config = config
         self._playback = Playback()
         self._sounds: dict[str, _Sound] = {}
@@ -53,6 +53,9 @@ class Rules:
     def apply(self, step: Step) -> Step:
         self._playback.advance(round(step.time * RATE))
         if not (step.sources or step.events):
+            return step
+
+        if self._is_uneventful(step):
             return step
 
         for event in step.events:
@@ -85,6 +88,14 @@ class Rules:
             if source:
                 sources.append(self._placed(source, sound))
         return Step(step.time, step.level_dbfs, tuple(sources), tuple(events), tuple(audio))
+
+    def _is_uneventful(self, step: Step) -> bool:
+        """Most steps only carry on sounds that have been told, and need no change."""
+        return (
+            not (step.events or self._has_zones)
+            and all(sound.told for sound in self._sounds.values())
+            and all(source.level_dbfs < self._config.loud_dbfs for source in step.sources)
+        )
 
     def _ignores(self, zone: str | None, label: str) -> bool:
         labels = self._config.ignore.get(zone, ()) if zone else ()
