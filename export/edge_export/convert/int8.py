@@ -10,7 +10,7 @@ from edge_export.convert.streams import Call, play
 FLOAT_SHARE = 0.05  # of the weights: the smallest layers are stems and heads, and the most delicate
 AIM_DB = 30.0
 CALIBRATION_CALLS, RANKING_CALLS = 150, 60
-MOST_RANKED = 40  # SoundCompass has hundreds of layers, which are judged in groups
+MOST_RANKED = 60  # layers; trying each of SoundCompass's hundreds would take hours
 
 
 def _large_layers(sizes: dict[str, int]) -> list[str]:
@@ -37,13 +37,13 @@ def to_int8(files: Format, content: bytes, method: str, calls: Sequence[Call]) -
         trial = files.quantize(content, stored, computed, spread if method == "static" else None)
         return play(files.load(trial), some).agreement_db, trial
 
-    def harm(group: list[str]) -> float:
-        return -attempt((), group, calls[:RANKING_CALLS], RANKING_CALLS // 4)[0]
+    def harm(layer: str) -> float:
+        return -attempt((), [layer], calls[:RANKING_CALLS], RANKING_CALLS // 4)[0]
 
     reached, result = attempt(layers, layers, calls, CALIBRATION_CALLS)
-    groups = [part.tolist() for part in np.array_split(layers, min(len(layers), MOST_RANKED))]
-    ranked = sorted(groups, key=harm) if reached < AIM_DB else groups
-    computed = [layer for group in ranked for layer in group]
+    if reached < AIM_DB and len(layers) > MOST_RANKED:
+        return files.quantize(content, layers, (), None)
+    computed = sorted(layers, key=harm) if reached < AIM_DB else layers
     while reached < AIM_DB and len(computed) > 1:
         computed = computed[: len(computed) * 2 // 3]
         reached, result = attempt(layers, computed, calls, CALIBRATION_CALLS)
