@@ -61,7 +61,7 @@ def test_a_scene_is_its_sources_and_its_noise(seed):
 
 
 def test_a_rigid_sphere_stretches_low_delays_by_half_and_doubles_high_pressure_in_front():
-    modes = sphere.modes(0.042, np.array([100.0, 8000]))
+    modes = sphere.modes(0.042, 160)[:, [1, 80]]  # 100 Hz and 8 kHz
     front, back = (np.polynomial.legendre.legval(cosine, modes) for cosine in (1, -1))
     open_air = 2 * np.pi * 100 * 2 * 0.042 / 343
     assert np.angle(front[0] / back[0]) == pytest.approx(1.5 * open_air, rel=0.02)

@@ -1,6 +1,8 @@
 import numpy as np
 import soundfile
 
+from edge_export.simulate.synth import SYNTHESISERS
+from edge_export.simulate.synth.impacts import clatter
 from edge_export.simulate.synth.tones import birdsong
 from edge_export.training.yamnet_head import Degrader, train_head
 from spatial_edge.frontend.stft import HOP, RATE
@@ -26,6 +28,8 @@ def test_a_new_head_names_the_sounds_of_its_corpus(tmp_path, monkeypatch):
         soundfile.write(tmp_path / f"{group}.wav", 0.2 * birdsong(rng), RATE)
         rows.append(f"{group}.wav,music,train,{group}")
     (tmp_path / "manifest.csv").write_text("\n".join(rows))
+    # Or birdsong would be taught as `other` as well.
+    monkeypatch.setitem(SYNTHESISERS, "other", (clatter,))
     classifier = load_yamnet(YAMNET)
     monkeypatch.setattr(yamnet, "HEAD", tmp_path / "head.npz")
     train_head([tmp_path], classifier, 500, yamnet.HEAD)
