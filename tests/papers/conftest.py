@@ -7,6 +7,7 @@ from edge_export.convert import trial
 from edge_export.training.papers import seld_qa, seldnet, soundcompass
 from spatial_edge.cli import main as device
 from tests.rigs.corpus import write_sounds
+from tests.rigs.seeds import seed_training
 
 PROGRAMS = {"edge-train": train.main, "edge-export": export.main, "spatial-edge": device.main}
 
@@ -14,6 +15,7 @@ PROGRAMS = {"edge-train": train.main, "edge-export": export.main, "spatial-edge"
 @pytest.fixture
 def run(capsys, monkeypatch):
     """Runs a command with little held-out data and short trials, and checks its exit status."""
+    seed_training(monkeypatch)
     monkeypatch.setattr(seldnet, "HELD_CLIPS", 2)
     monkeypatch.setattr(seld_qa, "HELD_CLIPS", 2)
     monkeypatch.setattr(soundcompass, "HELD_SCENES", 1)

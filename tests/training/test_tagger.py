@@ -18,6 +18,7 @@ from spatial_edge.frontend.stft import RATE
 from spatial_edge.inference.network import Models
 from spatial_edge.listening.name import BuiltinTagger
 from tests.rigs.naming import named
+from tests.rigs.seeds import seed_training
 from tests.rigs.yamnet import YAMNET, needs_yamnet
 
 CPU = torch.device("cpu")
@@ -53,13 +54,14 @@ def test_training_learns_and_gives_a_checkpoint_without_the_teacher(tmp_path, mo
     with (tmp_path / "manifest.csv").open("w", newline="") as file:
         csv.writer(file).writerows([("path", "label", "split", "group"), *rows])
     monkeypatch.setattr(tagger_task, "BATCH", 16)
+    seed_training(monkeypatch)
     task = make_task(tmp_path, teacher)
     assert "bird" in task.labels
     assert "rare" not in task.labels
     takes = tagger_task.record(task.studio, 16)
     monkeypatch.setattr(task.takes, "draw", lambda *_: takes)
     optimizer, losses = Optimizer(task.model.named_parameters(), 0), []
-    for step in range(1, 21):
+    for step in range(1, 31):
         losses.append(task.loss(CPU))
         losses[-1].backward()
         optimizer.step(task.learning_rate, step)
