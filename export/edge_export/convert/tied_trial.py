@@ -7,19 +7,20 @@ from statistics import fmean
 import numpy as np
 
 from edge_export.convert.streams import Call, Recorder
+from edge_export.convert.trial import SECONDS
 from edge_export.evaluate.scenes import score_scenes
 from edge_export.evaluate.separation import improvements
 from edge_export.questions.answering import Answerer
 from edge_export.questions.scores import QuestionScores
-from edge_export.questions.sets import clip_questions
+from edge_export.questions.sets import CLIP_FRAMES, clip_questions
 from edge_export.simulate.labels import class_rows
 from edge_export.simulate.scene import Scene, random_scene
 from edge_export.simulate.sounds import Sounds
 from spatial_edge.frontend.stft import HOP, RATE
 from spatial_edge.inference.network import Models, Network, TiedNetwork
 from spatial_edge.listening.compass import FADE, Compass
+from spatial_edge.scene.dcase import FRAME_SECONDS
 
-SELD_SECONDS, QUESTION_SECONDS = 5.0, 10.0
 ONE_QUESTION_IN = 4
 
 
@@ -65,9 +66,9 @@ class TiedTrial:
         self._score, self._cost = SCORES[tied.name]
 
     def _scenes(self, count: int) -> Iterator[Scene]:
-        rng, seconds = np.random.default_rng(0), SELD_SECONDS
+        rng, seconds = np.random.default_rng(0), SECONDS
         if self._tied.name == "seld-qa":
-            seconds = QUESTION_SECONDS
+            seconds = CLIP_FRAMES * FRAME_SECONDS
         elif self._tied.name == "soundcompass":  # no more than its first window serves alone
             seconds = ((self._tied.network.input_shapes[0][2] - 1) * HOP - 2 * FADE) / RATE
             seconds = max(seconds, 0.6)

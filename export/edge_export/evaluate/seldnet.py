@@ -18,7 +18,7 @@ from spatial_edge.inference.bundle import tied_network
 from spatial_edge.listening.seld import sightings
 from spatial_edge.scene.dcase import FRAME_SECONDS, Row
 
-BLOCKS = 80  # heard at a time, as in training
+BLOCKS = 80  # five seconds: heard at a time, here and in training
 
 
 def frames_of_blocks(blocks: int) -> np.ndarray:

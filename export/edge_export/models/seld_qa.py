@@ -33,10 +33,12 @@ class Design(msgspec.Struct, frozen=True):
 
     @property
     def encoder(self) -> seldnet.Design:
-        return seldnet.Design(False, *msgspec.structs.astuple(self)[:6])
+        return msgspec.convert(msgspec.structs.asdict(self) | {"causal": False}, seldnet.Design)
 
 
-PAPER = Design(64, 128, 2, 2, 8, 0.05, stride=1, word_width=300)
+PAPER = msgspec.convert(
+    msgspec.structs.asdict(seldnet.PAPER) | {"stride": 1, "word_width": 300}, Design
+)
 
 
 class DecoderLayer(nn.Module):

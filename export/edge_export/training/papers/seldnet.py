@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from edge_export.evaluate.seld import SeldScores
-from edge_export.evaluate.seldnet import frames_of_blocks, predicted_rows
+from edge_export.evaluate.seldnet import BLOCKS, frames_of_blocks, predicted_rows
 from edge_export.models.base import Model
 from edge_export.models.seldnet import PAPER, Design, Seldnet
 from edge_export.models.tied import tie_to
@@ -20,7 +20,7 @@ from spatial_edge.arrays.geometry import MicArray, unit_vectors
 from spatial_edge.listening.seld import DISTANCE_UNIT, TRACKS
 from spatial_edge.scene.dcase import Row
 
-CLIP_FRAMES, BLOCKS = 51, 80  # five seconds
+CLIP_FRAMES = int(frames_of_blocks(BLOCKS)[-1]) + 1
 BATCH, HELD_CLIPS = 12, 240
 UNKNOWN_DISTANCE = -1.0
 # For one, two and three sources: six ways to deal them to the tracks so that none is left out.
