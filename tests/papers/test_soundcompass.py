@@ -8,7 +8,11 @@ import soundfile
 import torch
 from scipy import special
 
+from edge_export.convert import onnx_files
+from edge_export.convert.int8 import to_int8
+from edge_export.convert.streams import Call, play
 from edge_export.evaluate.separation import si_snr, snr
+from edge_export.models.base import EagerNetwork
 from edge_export.models.checkpoint import load_checkpoint
 from edge_export.models.soundcompass import Soundcompass
 from edge_export.models.soundcompass.design import PAPER, Design
@@ -204,3 +208,15 @@ def test_a_mistake_is_named(fit, options, cause):
 def test_a_run_is_not_resumed_with_another_design(fit):
     fit("soundcompass", *TINY)
     assert "other labels or options" in fit("soundcompass", *TINY, "--set=clue=cyclic", status=2)
+
+
+def test_the_activity_decoders_gru_shrinks_in_int8_onnx():
+    torch.manual_seed(0)
+    design = Design(activity=True, subbands=False, blocks=1, frames=64)
+    model = Soundcompass(tie_to(TETRA), design).eval()
+    inputs = [torch.randn_like(value).numpy() for value in model.example_inputs().values()]
+    floats = onnx_files.convert(model)
+    calls = [Call(inputs, EagerNetwork(model)(*inputs), None)]
+    small = to_int8(onnx_files, floats, "weights", calls)
+    assert len(small) < len(floats) / 2
+    assert play(onnx_files.load(small), calls).agreement_db > 20

@@ -15,7 +15,9 @@ from spatial_edge.inference.ort import OnnxNetwork, import_onnxruntime
 
 OPSET = 18
 IR_VERSION = 8  # the opset's own, so that older runtimes load the file
-WEIGHTED = {"MatMul": 1, "Gemm": 1, "Conv": 1, "Gather": 0}  # which input holds the weights
+# Which inputs hold weights. Large GRU weights pass through slices that reorder the gates.
+WEIGHTED = {"MatMul": [1], "Gemm": [1], "Conv": [1], "Gather": [0], "GRU": [1, 2], "Slice": [0]}
+COMPUTABLE = ("MatMul", "Gemm", "Conv")  # in int8; the others' weights are only stored so
 
 load = OnnxNetwork
 
@@ -52,8 +54,9 @@ def _layers(graph: onnx.GraphProto) -> dict[str, list[onnx.NodeProto]]:
     constants = {t.name for t in graph.initializer if t.data_type == onnx.TensorProto.FLOAT}
     layers: dict[str, list[onnx.NodeProto]] = {}
     for node in graph.node:
-        if node.op_type in WEIGHTED and (name := node.input[WEIGHTED[node.op_type]]) in constants:
-            layers.setdefault(name, []).append(node)
+        for name in (node.input[index] for index in WEIGHTED.get(node.op_type, ())):
+            if name in constants:
+                layers.setdefault(name, []).append(node)
     return layers
 
 
@@ -115,9 +118,9 @@ def quantize(
     calibration: Sequence[Sequence[np.ndarray]] | None,
 ) -> bytes:
     model = onnx.load_from_string(content)
-    nodes = []
+    nodes, able = [], [kind for kind in COMPUTABLE if calibration or kind != "Conv"]
     for name, users in _layers(model.graph).items():
-        if name in computed and users[0].op_type not in ("Gather", "" if calibration else "Conv"):
+        if name in computed and users[0].op_type in able:
             # The dynamic quantizer turns a Gemm into a MatMul with this suffix.
             nodes += [node.name + suffix for node in users for suffix in ("", "_MatMul")]
         elif name in computed or name in stored:
