@@ -12,6 +12,7 @@ from spatial_edge.cli.offline import Offline, add_offline_options, writing_to
 from spatial_edge.errors import UserError
 from spatial_edge.frontend.stft import RATE
 from spatial_edge.outputs.folder import EVENTS, PLOT, write_folder
+from spatial_edge.render.hindsight import Hindsight
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -43,7 +44,8 @@ def run(args: argparse.Namespace) -> int:
 def _analyze(offline: Offline, recording: Recording, folder: Path, plot: bool) -> None:
     seconds = recording.samples / RATE
     epoch = recording.path.stat().st_mtime - seconds  # a recorder last writes as it stops
-    steps = offline.steps(recording, offline.factory.pipeline())
+    hindsight = Hindsight(offline.factory.array)
+    steps = hindsight(offline.steps(recording, offline.factory.pipeline(), hindsight.hear))
     events, alerts = write_folder(
         folder, steps, offline.factory.event_labels, offline.config.node, epoch
     )

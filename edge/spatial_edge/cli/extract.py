@@ -18,6 +18,7 @@ from spatial_edge.frontend.stft import RATE
 from spatial_edge.render.direct import DirectSound
 from spatial_edge.render.follow import Target, parse_target
 from spatial_edge.render.formats import Renderer
+from spatial_edge.render.hindsight import Hindsight
 from spatial_edge.render.mixer import render_aligned
 
 WAV_BYTES = 2**32 - 2**16  # past this, a WAV file has to be RF64
@@ -88,15 +89,17 @@ def _blocks(
         bearings[str(target)] = target.azimuth, target.elevation
         pipeline.steer(str(target), target.azimuth, target.elevation)
         pipeline.max_extracted = 0  # nobody hears the events' own audio
-    steps = offline.steps(recording, pipeline)
     if not (tied := offline.factory.models.tied.get("soundcompass")):
+        hindsight = Hindsight(pipeline.array, only=next(iter(bearings), None))
+        steps = offline.steps(recording, pipeline, hindsight.hear)
         heard = map(DirectSound(), steps) if args.part == "direct" else steps
-        yield from render_aligned(heard, target, renderer, recording.samples)
+        yield from render_aligned(hindsight(heard), target, renderer, recording.samples)
         return
     from spatial_edge.papers.soundcompass import SoundCompassExtractor, revoiced
 
     with Recording(args.file, offline.spec) as again:  # it reads ahead of the pipeline
         compass = SoundCompassExtractor(tied, pipeline.array, again.chunks(), args.part or "whole")
+        steps = offline.steps(recording, pipeline)
         steps = revoiced(compass, steps, bearings, slice(None) if args.every_mic else 0)
         if args.every_mic:
             yield from (piece.samples for step in steps for piece in step.audio)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -48,14 +48,24 @@ class Offline:
         # What a node was taught counts only with its config, so plain runs agree on any machine.
         self.factory = PipelineFactory(config, self.spec, taught=args.config is not None)
 
-    def steps(self, recording: Recording, pipeline: Pipeline) -> Iterator[Step]:
-        """If the file breaks off, its open events still end before the error is raised."""
+    def steps(
+        self,
+        recording: Recording,
+        pipeline: Pipeline,
+        tap: Callable[[np.ndarray], None] | None = None,
+    ) -> Iterator[Step]:
+        """If the file breaks off, its open events still end before the error is raised.
+
+        `tap` is given the samples just before the pipeline is.
+        """
         playback, mics = bool(self.spec.playback_channels), len(pipeline.array)
         chunks = recording.chunks(playback)
         if sys.stderr.isatty():
             chunks = _with_progress(chunks, recording)
         try:
             for chunk in chunks:
+                if tap:
+                    tap(chunk)
                 yield from pipeline.process(chunk[:, :mics], chunk[:, -1] if playback else None)
         except (UserError, KeyboardInterrupt):
             yield from pipeline.finish()

@@ -1,6 +1,7 @@
 """The streaming short-time Fourier transform and its inverse, one block at a time."""
 
 import math
+from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -14,10 +15,16 @@ FRAMES = 4  # frames in a block
 BLOCK = FRAMES * HOP  # samples
 BLOCK_SECONDS = BLOCK / RATE
 FREQUENCIES = np.fft.rfftfreq(FFT, 1 / RATE)
-# Root-Hann on both sides: the squares of half-overlapping windows sum to one.
-WINDOW = np.sin(np.pi * np.arange(FFT) / FFT).astype(np.float32)
-_ANALYSIS_WINDOW = WINDOW * np.float32(FFT)
 SILENT_DBFS = -120.0
+
+
+@cache
+def _window(size: int, gain: int = 1) -> np.ndarray:
+    """Root-Hann on both sides: the squares of half-overlapping windows sum to one."""
+    return np.sin(np.pi * np.arange(size) / size).astype(np.float32) * np.float32(gain)
+
+
+WINDOW = _window(FFT)
 
 
 def dbfs(power: float) -> float:
@@ -25,19 +32,21 @@ def dbfs(power: float) -> float:
     return max(10 * math.log10(power + 1e-30), SILENT_DBFS)
 
 
-def _frames(samples: np.ndarray) -> np.ndarray:
-    """A view of (..., (frames + 1) * HOP) samples as (..., frames, FFT)."""
-    return sliding_window_view(samples, FFT, axis=-1)[..., ::HOP, :]
+def _frames(samples: np.ndarray, size: int = FFT) -> np.ndarray:
+    """A view of (..., samples) as (..., frames, size), each overlapping the last by half."""
+    return sliding_window_view(samples, size, axis=-1)[..., :: size // 2, :]
 
 
 def _transform(frames: np.ndarray) -> np.ndarray:
     # Unscaled, numpy transforms float32 in double precision; so scale up here and down there.
-    return np.fft.rfft(frames * _ANALYSIS_WINDOW, norm="forward").astype(np.complex64, copy=False)
+    size = frames.shape[-1]
+    spectra = np.fft.rfft(frames * _window(size, size), norm="forward")
+    return spectra.astype(np.complex64, copy=False)
 
 
-def stft(samples: np.ndarray) -> np.ndarray:
-    """(..., (frames + 1) * HOP) samples to (..., frames, BINS) complex64 spectra."""
-    return _transform(_frames(samples))
+def stft(samples: np.ndarray, size: int = FFT) -> np.ndarray:
+    """(..., (frames + 1) * size / 2) samples to (..., frames, size / 2 + 1) complex64 spectra."""
+    return _transform(_frames(samples, size))
 
 
 class Stft:
@@ -55,23 +64,25 @@ class Stft:
 
 
 class InverseStft:
-    """Overlap-add for one channel. Its output runs HOP samples behind the input of `Stft`."""
+    """Overlap-add for one channel. Its output runs a hop behind the input of `Stft`."""
 
-    def __init__(self) -> None:
-        self._overlap = np.zeros(HOP, np.float32)
+    def __init__(self, size: int = FFT) -> None:
+        self._window, self._hop = _window(size), size // 2
+        self._overlap = np.zeros(self._hop, np.float32)
 
     def __call__(self, spectra: np.ndarray) -> np.ndarray:
-        """(frames, BINS) spectra to a hop of float32 for each. Missing top bins count as zero."""
-        frames = np.fft.irfft(spectra, FFT).astype(np.float32, copy=False)
-        frames *= WINDOW
-        hops = frames[:, :HOP].copy()
+        """(frames, bins) spectra to a hop of float32 for each. Missing top bins count as zero."""
+        hop = self._hop
+        frames = np.fft.irfft(spectra, 2 * hop).astype(np.float32, copy=False)
+        frames *= self._window
+        hops = frames[:, :hop].copy()
         hops[0] += self._overlap
-        hops[1:] += frames[:-1, HOP:]
-        self._overlap = frames[-1, HOP:]
+        hops[1:] += frames[:-1, hop:]
+        self._overlap = frames[-1, hop:]
         return hops.ravel()
 
     def fade(self, samples: int) -> np.ndarray:
         """What silent spectra would give, for a whole number of blocks."""
         faded = np.zeros(samples, np.float32)
-        faded[:HOP], self._overlap = self._overlap, np.zeros(HOP, np.float32)
+        faded[: self._hop], self._overlap = self._overlap, np.zeros_like(self._overlap)
         return faded

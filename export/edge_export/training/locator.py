@@ -104,7 +104,7 @@ def measure(outputs: torch.Tensor, truth: torch.Tensor) -> dict[str, torch.Tenso
     reach = (weight * (log_distance - of_nearest(distance).log()).abs()).sum()
     reported, wanted = logit > 0, target > 0.99
     return {
-        "loss": 10 * presence + 0.3 * bearing + 0.5 * height + 0.3 * reach,
+        "loss": 10 * presence + 0.4 * bearing + height + 0.6 * reach,
         "recall": (reported & wanted).sum() / wanted.sum().clamp(min=1),
         "precision": (reported & (allowed > 0.1)).sum() / reported.sum().clamp(min=1),
         "azimuth_deg": (weight * miss).sum() * SECTOR_DEGREES,
@@ -138,8 +138,8 @@ class LocatorTask:
         self.corpus = corpus
         self.rng = np.random.default_rng()
         sounds = CorpusSounds(read_corpus(corpus, "fit"), varied=True)
-        self.busy = Replay(lambda: _busy(self.rng, sounds), capacity=3000, reuse=6)
-        self.settled = Replay(lambda: _settled(self.rng, sounds), capacity=600, reuse=6)
+        self.busy = Replay(lambda: _busy(self.rng, sounds), capacity=6000, reuse=12)
+        self.settled = Replay(lambda: _settled(self.rng, sounds), capacity=1200, reuse=12)
 
     @cached_property
     def held(self) -> tuple[list[Example], list[Example]]:
