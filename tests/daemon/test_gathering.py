@@ -57,7 +57,7 @@ def test_gathering_changes_no_result_and_holds_back_no_alert(hear):
         assert [(e.phase, e.label, e.azimuth) for e in one.events] == [
             (e.phase, e.label, e.azimuth) for e in other.events
         ]
-        assert delay < (4 if one.sources else 8)
+        assert delay < (4 if one.sources else 16)
         if any(alert.phase == "raised" for alert in one.alerts):
             assert delay == 0
     assert gathered.raised == prompt.raised != []

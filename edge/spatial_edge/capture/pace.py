@@ -1,7 +1,7 @@
 """Lets blocks gather, since work done after a sleep costs far more than work that follows work.
 
-The sound itself is looked at every other block, and a rise in it wakes the reader early. That
-delays no event, as a source needs two blocks to prove itself.
+The sound itself is looked at every few blocks, and a rise in it wakes the reader early. A source
+needs two blocks to prove itself, so that delays its event by one block at most.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ import numpy as np
 
 from spatial_edge.frontend.stft import BLOCK
 
-LOOK = 2 * BLOCK  # samples
+LOOK, CALM_LOOK = 2 * BLOCK, 3 * BLOCK  # samples; the second while the reader is far from due
 RISE = 2.0  # times the recent peak of the power
 FADING = 0.7  # of that peak, at each look
 
@@ -46,8 +46,10 @@ class Pace:
 
     @property
     def next_look(self) -> int:
-        last_before_due = self._awaited == self._looked + BLOCK
-        return self._looked + (BLOCK if self._prompt or last_before_due else LOOK)
+        wait = BLOCK if self._prompt else self._awaited - self._looked
+        if 0 < wait <= CALM_LOOK:
+            return self._looked + min(wait, LOOK)
+        return self._looked + (CALM_LOOK if wait > 2 * LOOK else LOOK)
 
     def nap(self, seconds: float) -> None:
         """Sleeps, unless the reader is in a hurry or comes to be."""

@@ -30,6 +30,7 @@ from spatial_edge.pipeline.stages import stages
 from spatial_edge.results import Step
 
 CEILING = 1e3  # a sample beyond this is corrupt, like NaN
+BUSY_PATIENCE, QUIET_PATIENCE = WINDOW_BLOCKS // 2, 2 * WINDOW_BLOCKS
 
 
 class Pipeline:
@@ -87,11 +88,11 @@ class Pipeline:
     def patience(self) -> int:
         """How many blocks may gather before the next call, if none of them holds an onset.
 
-        That holds back no `start` in the making, and no window's alerts.
+        That holds back no `start` in the making, and no alert of a sound that has begun.
         """
         if self._localizer.tracker.undecided or self._heading is not None:
             return 1
-        every = WINDOW_BLOCKS // 2 if self._sources or self._localizer.sounding else WINDOW_BLOCKS
+        every = BUSY_PATIENCE if self._sources or self._localizer.sounding else QUIET_PATIENCE
         return every - (self._offset - self._context.origin) // BLOCK % every
 
     def process(self, samples: np.ndarray, playback: np.ndarray | None = None) -> list[Step]:
