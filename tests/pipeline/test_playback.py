@@ -2,6 +2,9 @@ import numpy as np
 import pytest
 from scipy import signal
 
+from edge_export.simulate.arrays import random_build
+from edge_export.simulate.room import random_room
+from edge_export.simulate.scene import Cue, place, render
 from spatial_edge.alerts.playback import Playback
 from spatial_edge.arrays.presets import load_array
 from spatial_edge.frontend.stft import BLOCK, RATE
@@ -99,3 +102,15 @@ def test_a_sound_is_heard_while_the_canceller_is_still_learning():
         e for step in pipeline.process(heard, played) + pipeline.finish() for e in step.events
     ]
     assert events and all(event.azimuth == pytest.approx(azimuth, abs=15) for event in events)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_the_first_sound_that_the_device_plays_raises_no_event(seed):
+    rng = np.random.default_rng(seed)
+    room = random_room(rng, random_build(rng, ARRAY, 0.5), 0.7)
+    sound = excerpt(("speech", "dog", "music")[seed % 3], 0, 0)[0][: rng.integers(4000, 20000), 0]
+    played = np.pad(sound / np.abs(sound).max(), (RATE, 3 * RATE - len(sound)))
+    cue = Cue("own", np.roll(np.tanh(played), rng.integers(RATE // 5)), place(rng, room))
+    pipeline = Pipeline(ARRAY, load_bundle())
+    steps = pipeline.process(render(rng, room, [cue], len(played), 25).mixture, 0.3 * played)
+    assert not [event for step in steps + pipeline.finish() for event in step.events]

@@ -5,6 +5,8 @@ Until the canceller has settled, a source is also playback if a linear filter ca
 audio out of that channel. That test takes half a second.
 """
 
+import math
+
 import numpy as np
 
 from spatial_edge.alerts.residue import Residue, band_powers, unexplained_share
@@ -26,6 +28,8 @@ MISSES = 3  # comparisons in a row that must fail before a matched source counts
 RINGING = (PARTITIONS + 1) * BLOCK  # samples after the playback until its echo has gone
 LATELY = 4 * BLOCK  # samples of a source that are compared with the residue
 ROOMS_SHARE = 0.5  # of a sound that the residue must leave unexplained
+CLEAR_SHARE = 0.7  # the same, for a source that has so far been playback...
+DOUBTFUL_BLOCKS = 3  # ...unless it passes the lesser share in this many blocks on end
 FRAME = 1024  # long enough to hold a room's early reflections
 TAPER = np.hanning(FRAME).astype(np.float32)
 
@@ -59,8 +63,10 @@ class Playback:
         self._heard = 0
         self.speaker: float | None = None  # its azimuth, at the last sure match
         self._kept_until = self._rings_until = 0
+        self._began = -math.inf  # the sample at which the channel last stopped being idle
         self._canceller: Canceller | None = None
         self._residue = Residue()
+        self.has_settled = False  # at any time so far
 
     @property
     def settled(self) -> bool:
@@ -82,12 +88,15 @@ class Playback:
             return block
         played = self._buffer.read(offset, offset + BLOCK)
         if np.abs(played).max() > SILENT:
+            if offset >= self._rings_until:
+                self._began = offset
             self._rings_until = offset + BLOCK + RINGING
         if offset >= self._rings_until:
             return block
         if self._canceller is None or self._canceller.mics != len(block):
             self._canceller = Canceller(len(block))
         left = self._canceller(block, played)
+        self.has_settled |= self._canceller.settled
         self._residue.hear(offset, block[0] - left[0], left[0], self._canceller.settled)
         return left
 
@@ -98,12 +107,16 @@ class Playback:
         _, expected, left = zip(*blocks, strict=True)
         return unexplained_share(np.array(left), np.array(expected)) < ROOMS_SHARE / 2
 
-    def is_residue(self, audio: AudioBuffer) -> bool:
-        """Whether the end of a source's audio is no more than what the canceller leaves."""
+    def began_unsettled(self, onset: int) -> bool:
+        """Whether a sound began with a playback whose path the canceller has yet to learn."""
+        return not self.settled and -BLOCK <= onset - self._began <= LATEST + BLOCK
+
+    def beyond_residue(self, audio: AudioBuffer) -> float:
+        """How much of the end of a source's audio, from 0 to 1, the canceller cannot have left."""
         if not (blocks := self._residue.between(audio.end - LATELY, audio.end)):
-            return False
+            return 1.0
         heard = band_powers(np.array([audio.read(at, at + BLOCK) for at, *_ in blocks]))
-        return unexplained_share(heard, np.array([block[1] for block in blocks])) < ROOMS_SHARE
+        return unexplained_share(heard, np.array([block[1] for block in blocks]))
 
     def advance(self, now: int) -> None:
         """Follows the stream's clock, which also jumps over gaps in the input."""
@@ -137,15 +150,15 @@ class EchoTest:
         self._playback = playback
         self._onset = onset
         self._due = onset + INTERVAL  # the sample at which the next comparison is made
-        self._matched = False
-        self._misses = 0
+        self._matched = playback.began_unsettled(onset)
+        self._misses = self._doubtful = 0
 
     def is_playback(self, event: Event, audio: AudioBuffer, now: int, sounding: bool) -> bool:
         """True also while the device is playing and it is too early to tell."""
         playback = self._playback
         suspect = event.azimuth is None or playback.is_at_speaker(event.azimuth)
-        # Before the canceller has settled, its residue would hide the room's sounds too.
-        if (playback.settled or suspect or self._matched) and playback.is_residue(audio):
+        # Until the canceller first settles, its residue would hide the room's sounds too.
+        if (playback.has_settled or suspect or self._matched) and self._is_residue(audio):
             if now > self._onset + WINDOW and playback.speaker is None:
                 playback.speaker = event.azimuth  # later ones may be its reflections
             return self._match(now)
@@ -164,6 +177,12 @@ class EchoTest:
         self._due = now + INTERVAL
         self._misses += 1
         return self._matched and self._misses < MISSES
+
+    def _is_residue(self, audio: AudioBuffer) -> bool:
+        share = self._playback.beyond_residue(audio)
+        self._doubtful = self._doubtful + 1 if share >= ROOMS_SHARE else 0
+        passing = self._matched and share < CLEAR_SHARE and self._doubtful < DOUBTFUL_BLOCKS
+        return share < ROOMS_SHARE or passing
 
     def _match(self, now: int) -> bool:
         self._due, self._matched, self._misses = now + INTERVAL, True, 0
