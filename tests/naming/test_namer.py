@@ -76,3 +76,9 @@ def test_a_window_that_holds_both_sounds_goes_to_the_new_one():
     windows += [window(4, dog=0.6, speech=0.85), window(5, dog=0.0, speech=0.99)]
     assert [namer.hear(one) for one in windows] == [[], [], [], [], windows[3:]]
     assert namer.label == "dog"
+
+
+def test_a_poor_first_look_is_corrected_and_not_made_a_sound_by_itself():
+    assert not heard(namer := Namer({}), {"dog": 0.5, "speech": 0.1}, SPEECH, SPEECH)
+    assert namer.label == "speech"
+    assert heard(Namer({}), DOG, SPEECH, SPEECH)

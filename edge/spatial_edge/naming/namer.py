@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping
 from operator import itemgetter
 
@@ -51,6 +52,7 @@ class Namer:
         self._thresholds = thresholds
         self._sums: dict[str, float] = {}
         self._weight = 0.0
+        self._evidence: defaultdict[str, float] = defaultdict(float)  # of each window's best label
         self.taught: dict[str, float] = {}  # one sure window is enough for these
         self._departures: list[Window] = []
         self._departure = UNRECOGNISED  # the label that they agree on
@@ -85,11 +87,13 @@ class Namer:
             return False
         own = _highest(self.means)
         settled = self.means[own] >= FAIRLY_SURE and own not in self.taught
+        settled &= self._evidence[own] >= CHANGE  # or a poor first look would be a sound by itself
         settled &= self._weight >= (1 if own == UNRECOGNISED else LEAD_IN) * _loudness(window)
         return settled and self.means.get(label, 0) < RULED_OUT
 
     def _add(self, window: Window) -> None:
-        weight, sums = _loudness(window), self._sums
+        weight, sums, best = _loudness(window), self._sums, _highest(window.scores)
+        self._evidence[best] += window.scores[best]
         self._weight = MEMORY * self._weight + weight
         self._sums = {
             label: MEMORY * sums.get(label, 0) + weight * window.scores.get(label, 0)
