@@ -22,7 +22,7 @@ from spatial_edge.capture.ring import RingBuffer
 from spatial_edge.capture.stream import CaptureFault, Stream
 from spatial_edge.frontend.stft import BLOCK, BLOCK_SECONDS, RATE
 
-BACKLOG = 24 * BLOCK  # 1.5 s; a reader further behind than this jumps to the present
+BACKLOG = 32 * BLOCK  # 2 s, of which half may gather; a reader further behind jumps to the present
 RETRY_BLOCKS = 6  # between attempts to open, 0.4 s
 STALL_SECONDS = 1.0
 STUCK_WAITS = 12  # 1.5 s
