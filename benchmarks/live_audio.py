@@ -3,7 +3,7 @@
     python -m benchmarks.live_audio --corpus DIR [--scenes 30] [--cache FILE]
 
 Two talkers speak at once, equally loud, in a simulated room with a ReSpeaker USB. whisper-base
-transcribes the first mic, and the stream that `listen --azimuth` gives for each talker, whole
+transcribes the first mic, and what `listen` and `extract` give for each talker's azimuth, whole
 and direct. Its transcript of the dry clip is the reference. It needs the `transformers` package.
 """
 
@@ -11,6 +11,7 @@ import argparse
 import hashlib
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -18,7 +19,7 @@ import numpy as np
 import torch
 from transformers import WhisperForConditionalGeneration, WhisperProcessor, logging
 
-from benchmarks.voice_scenes import ARRAY, listened
+from benchmarks.voice_scenes import ARRAY, extracted, listened
 from edge_export.simulate.arrays import random_build
 from edge_export.simulate.corpus import Clip, read_corpus
 from edge_export.simulate.room import random_room
@@ -84,7 +85,7 @@ def scenes(clips: list[Clip], count: int, talkers: int) -> Iterator[Scene]:
 
 def recognition(clips: list[Clip], args: argparse.Namespace) -> None:
     whisper, models = Whisper(args.cache), load_bundle(args.models)
-    words, errors = 0, {"first mic": 0, "listen --azimuth": 0, "--part direct": 0}
+    words, errors = 0, Counter[str]()
     for scene in scenes(clips, args.scenes, talkers=2):
         pipeline = Pipeline(ARRAY, models)
         targets = [Target("bearing", "", heard.cue.placement.azimuth) for heard in scene.sources]
@@ -97,8 +98,10 @@ def recognition(clips: list[Clip], args: argparse.Namespace) -> None:
             reference = whisper.words(heard.cue.dry)
             words += len(reference)
             errors["first mic"] += word_errors(reference, mixed)
-            for name, own in ("listen --azimuth", steps), ("--part direct", direct):
-                errors[name] += word_errors(reference, whisper.words(listened(own, target)))
+            for part, own in ("whole", steps), ("direct", direct):
+                streams = listened(own, target), extracted(scene.mixture, own, target)
+                for name, stream in zip(("listen", "extract"), streams, strict=True):
+                    errors[f"{name}, {part}"] += word_errors(reference, whisper.words(stream))
     print(f"word error over {words} words of {2 * args.scenes} talkers")
     for name, count in errors.items():
         print(f"  {name:18}{count / words:6.1%}")

@@ -3,7 +3,7 @@
     python -m benchmarks.newcomers --corpus DIR [--part held|dev] [--rooms 20]
 
 In each room, three people in turn say up to 3 s of a clip, 3 dB under the programme. Each one's
-bearing is steered at from the start, as by `extract --azimuth`.
+bearing is steered at from the start, as by `listen --azimuth` and `extract --azimuth`.
 """
 
 import argparse
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.voice_scenes import home, listened, trimmed
+from benchmarks.voice_scenes import extracted, home, listened, trimmed
 from edge_export.evaluate.separation import si_snr
 from edge_export.simulate.corpus import read_corpus
 from spatial_edge.arrays.geometry import wrap
@@ -29,7 +29,7 @@ def main() -> None:
     parser.add_argument("--rooms", type=int, default=20)
     args = parser.parse_args()
     corpus, models = read_corpus(args.corpus, args.part), load_bundle()
-    rng, gains, delays = np.random.default_rng(0), [], []
+    rng, gains, delays = np.random.default_rng(0), {"listen": [], "extract": []}, []
     clips = [speech for clip in corpus["speech"] if len(speech := trimmed(clip.samples)) > RATE]
     for _ in range(args.rooms):
         said = [clips[index][: 3 * RATE] for index in rng.choice(len(clips), TALKERS)]
@@ -37,13 +37,19 @@ def main() -> None:
         steps = scene.steps(models, [turn.azimuth for turn in scene.turns])
         starts = [(s.time, e.azimuth) for s in steps for e in s.events if e.phase == "start"]
         for start, end, azimuth, image in scene.turns:
-            steered = listened(steps, Target("bearing", "", azimuth))[start:end]
-            gains.append(si_snr(steered, image) - si_snr(scene.mixture[start:end, 0], image))
-            own = (time for time, at in starts if at is not None and abs(wrap(at - azimuth)) < 25)
-            waits = (time - start / RATE for time in own if start < time * RATE < end + RATE)
+            target, bare = (
+                Target("bearing", "", azimuth),
+                si_snr(scene.mixture[start:end, 0], image),
+            )
+            streams = listened(steps, target), extracted(scene.mixture, steps, target)
+            for own, stream in zip(gains.values(), streams, strict=True):
+                own.append(si_snr(stream[start:end], image) - bare)
+            near = (time for time, at in starts if at is not None and abs(wrap(at - azimuth)) < 25)
+            waits = (time - start / RATE for time in near if start < time * RATE < end + RATE)
             delays.append(min(waits, default=np.inf))
-    print(f"{sum(gain < 0 for gain in gains)} of {len(gains)} are worse than at the bare mic")
-    print(f"SI-SDR gain: {np.mean(gains):.1f} dB, and {min(gains):.1f} dB at the least")
+    for name, own in gains.items():
+        print(f"{name}: {sum(gain < 0 for gain in own)} of {len(own)} are worse than the bare mic")
+        print(f"  SI-SDR gain: {np.mean(own):.1f} dB, and {min(own):.1f} dB at the least")
     median, late = np.quantile(delays, (0.5, 0.95), method="higher")
     print(f"onset to `start`: median {median:.2f} s, 95th percentile {late:.2f} s")
     print(f"{np.isinf(delays).sum()} raise no event")

@@ -20,6 +20,7 @@ from spatial_edge.inference.network import Models
 from spatial_edge.pipeline.pipeline import Pipeline
 from spatial_edge.render.follow import Target
 from spatial_edge.render.formats import Mono
+from spatial_edge.render.hindsight import Hindsight
 from spatial_edge.render.mixer import Mixer
 from spatial_edge.results import Step
 
@@ -65,6 +66,13 @@ def listened(steps: Iterable[Step], target: Target) -> np.ndarray:
     mixer = Mixer(target, Mono())
     blocks = [block for step in steps for block in mixer.process(step)]
     return np.concatenate([*blocks, *mixer.finish()])[mixer.delay :, 0]
+
+
+def extracted(mixture: np.ndarray, steps: Iterable[Step], target: Target) -> np.ndarray:
+    """What `extract` writes for a bearing."""
+    hindsight = Hindsight(ARRAY, only=str(target))
+    hindsight.hear(mixture)
+    return listened(hindsight(steps), target)
 
 
 def trimmed(samples: np.ndarray) -> np.ndarray:

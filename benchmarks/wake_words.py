@@ -89,13 +89,13 @@ def homes(args: argparse.Namespace, suite: str) -> Iterator[tuple[Path, Home]]:
         yield path, cached(path, partial(home, rng, corpus, said, *SUITES[suite]))
 
 
-def stray_events(scene: Home, steps: Sequence[Step]) -> int:
-    """Those that are of no talker: at another time, or from elsewhere."""
+def stray_events(scene: Home, steps: Sequence[Step], within: float = 25) -> int:
+    """Those that are of no talker: at another time, or not `within` so many degrees."""
     return sum(
         not any(
             event.start * RATE < turn.end + RATE // 2
             and event.end * RATE > turn.start
-            and abs(wrap((event.azimuth or 0) - turn.azimuth)) < 25
+            and abs(wrap((event.azimuth or 0) - turn.azimuth)) <= within
             for turn in scene.turns
         )
         for step in steps
@@ -115,6 +115,7 @@ def measure(args: argparse.Namespace, suite: str, model: WakeWord) -> None:
             counts[name] += sum(map(model.wakes, words))
         if scene.playback is not None:
             counts["stray events"] += stray_events(scene, steps)
+            counts["of those, while nobody talked"] += stray_events(scene, steps, within=180)
     print(f"{suite}, {args.rooms * WORDS} words:", ", ".join(f"{k} {n}" for k, n in counts.items()))
 
 
