@@ -18,13 +18,13 @@ class Tuning:
     """Chosen on simulated scenes of held-out clips. Times are in blocks, angles in degrees."""
 
     birth: float = 0.45  # the probability that starts a track
-    proof: float = 0.8  # the sum of probabilities over `birth` that makes it a source
+    proof: float = 0.7  # the sum of probabilities over `birth` that makes it a source
     rival: float = 0.85  # the probability that a track should reach while another source sounds
     settled: int = 100  # the age from which the locator has got used to a source's echoes
     settled_rival: float = 0.7  # in place of `rival`, beside such a source
     weak_proof: float = 8.0  # in place of `proof`, if it does not
-    sustain: float = 0.38  # the probability that keeps a source sounding
-    resume: float = 0.48  # the probability that ends a pause
+    sustain: float = 0.45  # the probability that keeps a source sounding
+    resume: float = 0.55  # the probability that ends a pause
     pause: int = 3  # blocks of silence that make one
     patience: int = 24  # blocks of silence that end a source
     gate: float = 24.0  # how near a detection must be to join a track

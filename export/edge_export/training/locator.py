@@ -27,6 +27,7 @@ BATCH_BLOCKS, HELD_BLOCKS = 480, 12_000
 SETTLED_ODDS, SETTLING_BLOCKS, NEWCOMERS = 0.3, 48, 2
 HOLD, GRACE = 3, 5  # blocks for which a sound must, and may, be reported after it was last heard
 MAX_SOURCES = 4
+USUAL_SPREAD = 15.0  # degrees of elevation
 SPREAD = 7.0  # degrees over which the target falls away outside a source's own sector
 
 
@@ -100,15 +101,18 @@ def measure(outputs: torch.Tensor, truth: torch.Tensor) -> dict[str, torch.Tenso
     miss = (offset - of_nearest(offsets) / SECTOR_DEGREES).abs()
     log_error = log_error.clamp(-3.5, 3)
     bearing = (weight * (miss * torch.exp(-log_error) + log_error)).sum()
-    height = (weight * (lift - of_nearest(elevation) / ELEVATION_UNIT).abs()).sum()
+    height = weight * (lift - of_nearest(elevation) / ELEVATION_UNIT).abs()
+    # A flat array can hardly tell low elevations apart, and gives the usual one. In a home that
+    # lies nearer the horizon than in the scenes, which cover all elevations.
+    usual = 0.3 + 2 * torch.exp(-of_nearest(elevation).abs() / USUAL_SPREAD)
     reach = (weight * (log_distance - of_nearest(distance).log()).abs()).sum()
     reported, wanted = logit > 0, target > 0.99
     return {
-        "loss": 10 * presence + 0.4 * bearing + height + 0.6 * reach,
+        "loss": 10 * presence + 0.4 * bearing + (usual * height).sum() + 0.6 * reach,
         "recall": (reported & wanted).sum() / wanted.sum().clamp(min=1),
         "precision": (reported & (allowed > 0.1)).sum() / reported.sum().clamp(min=1),
         "azimuth_deg": (weight * miss).sum() * SECTOR_DEGREES,
-        "elevation_deg": height * ELEVATION_UNIT,
+        "elevation_deg": height.sum() * ELEVATION_UNIT,
         "distance_log": reach,
     }
 
