@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from edge_export.models.base import EagerNetwork, Model
@@ -19,16 +20,28 @@ from edge_export.training.scenes import busy_scene, settled_scene
 
 BATCH_BLOCKS = 320  # examples of like length are batched up to this many blocks in all
 DRAWN = 48  # examples at a time, to find those of like length among
-IN_STEP, HELD_RECORDS = 24, 10
+IN_STEP, HELD_RECORDS = 24, 16
 ENOUGH = 10**-2.8  # errors under this share of the source, or leaks of the mixture, hardly count
 PRESENT = 0.01  # a source with less than this share of the mixture is only a tail
 TONE_BANDS = 16
-SETTLED_ODDS = 0.25  # each such scene costs about three busy ones
+FAINT = 1e-5  # of a bin's mean power in the mixture, under which its level does not matter
+LEFT_OVER = 0.7  # the weight of a magnitude that is too large, beside one that is too small
+SETTLED_ODDS = 0.3  # each such scene costs about three busy ones
 SETTLING_BLOCKS = 100, 320  # 6 to 20 s, in which the noise floor and the beams adapt
 
 
 def _db(ratio: torch.Tensor) -> torch.Tensor:
     return 10 * torch.log10(ratio)
+
+
+def _detail(estimate: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
+    """(batch,) SNR of compressed magnitudes. Recognisers hear faint bins, which plain SNR does not.
+
+    Speech that is lost costs them more than noise that is left (Wang et al., VoiceFilter-Lite).
+    """
+    given, wanted = ((x.square().sum(2) + FAINT).sqrt().sqrt() for x in (estimate, target))
+    error = functional.leaky_relu(wanted - given, LEFT_OVER).square().sum((1, 2))
+    return -_db(error / ((wanted - FAINT**0.25).square().sum((1, 2)) + 1e-3) + ENOUGH)
 
 
 def measure(
@@ -59,13 +72,15 @@ def measure(
     level = 2 * _db(gain + 0.05 * (1 - gain).clamp(min=0)).abs()
     leak = _db((given.sum(2) * silent).sum(1) / ((mixed.sum(2) * silent).sum(1) + 1e-3) + ENOUGH)
     present = total > PRESENT * mixed.sum((1, 2))
-    fidelity = 0.4 * snr + 0.45 * si_sdr + 0.15 * toned - 0.18 * level
+    detail = _detail(estimate, target)
+    fidelity = 0.3 * snr + 0.35 * si_sdr + 0.1 * toned + 0.4 * detail - 0.18 * level
     quiet = silent.sum(1) / (mixed.sum(2) > 0).sum(1).clamp(min=1)
     before = scale_invariant(mixed, energy(mixture, target))
     return {
         "loss": torch.where(present, 0.15 * quiet.sqrt() * leak - fidelity, 0.35 * leak),
         "gain_db": (si_sdr - before)[present & (before < 10)],
         "clear_db": si_sdr[present & (before >= 15)],
+        "detail_db": detail[present],
         "level_db": level[present & (before < 10)],
         "leak_db": leak[present & (quiet > 0.25)],
         "empty_db": leak[~present],
@@ -91,7 +106,7 @@ class ExtractorTask:
         self.locator = EagerNetwork(load_checkpoint(locator))
         self.rng = np.random.default_rng()
         sounds = CorpusSounds(read_corpus(corpus, "fit"), varied=True)
-        self.examples = Replay(lambda: self._record(self.rng, sounds), capacity=1500, reuse=5)
+        self.examples = Replay(lambda: self._record(self.rng, sounds), capacity=2500, reuse=9)
         self.waiting: list[list[Example]] = []
 
     def _record(self, rng: np.random.Generator, sounds: Sounds) -> list[Example]:
