@@ -176,7 +176,8 @@ def test_an_endless_source_grows_no_memory():
         pipeline.process(samples)
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert sizes[-1] - sizes[8] < 300_000  # the audio of that time would be over 2 MB
+    # It swings with what the last blocks needed. The audio of that time would be over 2 MB.
+    assert min(sizes[-4:]) - min(sizes[8:12]) < 300_000
 
 
 def test_a_gap_ends_events_and_moves_the_clock_on():

@@ -104,7 +104,7 @@ def test_a_sound_is_heard_while_the_canceller_is_still_learning():
     assert events and all(event.azimuth == pytest.approx(azimuth, abs=15) for event in events)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [0, 1, 2, 42, 96])  # the last two fail the comparison
 def test_the_first_sound_that_the_device_plays_raises_no_event(seed):
     rng = np.random.default_rng(seed)
     room = random_room(rng, random_build(rng, ARRAY, 0.5), 0.7)

@@ -28,7 +28,7 @@ MISSES = 3  # comparisons in a row that must fail before a matched source counts
 RINGING = (PARTITIONS + 1) * BLOCK  # samples after the playback until its echo has gone
 LATELY = 4 * BLOCK  # samples of a source that are compared with the residue
 ROOMS_SHARE = 0.5  # of a sound that the residue must leave unexplained
-CLEAR_SHARE = 0.7  # the same, for a source that has so far been playback...
+CLEAR_SHARE = 0.7  # the same, for a source that has long been playback...
 DOUBTFUL_BLOCKS = 3  # ...unless it passes the lesser share in this many blocks on end
 FRAME = 1024  # long enough to hold a room's early reflections
 TAPER = np.hanning(FRAME).astype(np.float32)
@@ -158,7 +158,7 @@ class EchoTest:
         playback = self._playback
         suspect = event.azimuth is None or playback.is_at_speaker(event.azimuth)
         # Until the canceller first settles, its residue would hide the room's sounds too.
-        if (playback.has_settled or suspect or self._matched) and self._is_residue(audio):
+        if (playback.has_settled or suspect or self._matched) and self._is_residue(audio, now):
             if now > self._onset + WINDOW and playback.speaker is None:
                 playback.speaker = event.azimuth  # later ones may be its reflections
             return self._match(now)
@@ -178,10 +178,11 @@ class EchoTest:
         self._misses += 1
         return self._matched and self._misses < MISSES
 
-    def _is_residue(self, audio: AudioBuffer) -> bool:
+    def _is_residue(self, audio: AudioBuffer, now: int) -> bool:
         share = self._playback.beyond_residue(audio)
         self._doubtful = self._doubtful + 1 if share >= ROOMS_SHARE else 0
-        passing = self._matched and share < CLEAR_SHARE and self._doubtful < DOUBTFUL_BLOCKS
+        known = self._matched and now > self._onset + WINDOW
+        passing = known and share < CLEAR_SHARE and self._doubtful < DOUBTFUL_BLOCKS
         return share < ROOMS_SHARE or passing
 
     def _match(self, now: int) -> bool:
