@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
@@ -36,14 +36,14 @@ class Segment:
         self.samples = samples
 
     @cached_property
-    def spectra(self) -> np.ndarray:
-        """(channels, frames, bins)."""
-        return stft(self.samples, FRAME)
+    def spectra(self) -> list[np.ndarray]:
+        """Each channel's (frames, bins). They are worked on in turn, which takes less memory."""
+        return [stft(channel, FRAME) for channel in self.samples]
 
     @cached_property
     def weights(self) -> np.ndarray:
         """(frames, bins). They keep the loudest moments from deciding alone."""
-        power = np.square(np.abs(self.spectra)).sum(axis=0)
+        power = reduce(np.add, (np.square(np.abs(channel)) for channel in self.spectra))
         return 1 / np.sqrt(np.sqrt(power + (FLOOR * power.mean(axis=0) + TINY)))
 
     def correlation(self, spectra: np.ndarray, channels: slice = slice(None)) -> np.ndarray:
@@ -54,8 +54,7 @@ class Segment:
     @cached_property
     def covariance(self) -> np.ndarray:
         """(channels, channels, bins)."""
-        count, _, bins = self.spectra.shape
-        matrices = np.empty((count, count, bins), np.complex64)
+        matrices = np.empty((len(self.spectra), len(self.spectra), STEP + 1), np.complex64)
         for index, own in enumerate(self.spectra):
             matrices[index:, index] = self.correlation(own, slice(index, None))
             matrices[index, index:] = matrices[index:, index].conj()
@@ -84,7 +83,9 @@ class Extracted:
 
 
 def inverse_covariance(segments: Sequence[Segment]) -> np.ndarray:
-    matrices = np.sum([segment.covariance for segment in segments], axis=0)
+    matrices = np.zeros_like(segments[0].covariance)
+    for segment in segments:
+        matrices += segment.covariance
     for index, row in enumerate(matrices):
         row[index] += LOADING * row[index] + TINY
     return invert(matrices)
@@ -92,7 +93,8 @@ def inverse_covariance(segments: Sequence[Segment]) -> np.ndarray:
 
 def change(own: Extracted, around: Sequence[Extracted], inverse: np.ndarray) -> np.ndarray:
     """(frames, bins) spectra, which turn `own` into the filtered mixture when added to it."""
-    taps = (inverse * sum(part.correlation for part in around)).sum(axis=1)
+    correlation = sum(part.correlation for part in around)
+    taps = [(row * correlation).sum(axis=0) for row in inverse]
     filtered = taps[0] * own.segment.spectra[0]
     for tap, spectra in zip(taps[1:], own.segment.spectra[1:], strict=True):
         filtered += tap * spectra

@@ -44,14 +44,14 @@ class Hindsight:
     """A filter from steps to steps, which holds each back for up to ten seconds of the recording.
 
     It has to `hear` the samples before it is given their steps. With `only`, it leaves the audio
-    of any other id as it is.
+    of any other id as it is. Steps lose their spectra, which would take much memory to hold.
     """
 
     def __init__(self, array: MicArray, only: str | None = None) -> None:
         self._mics, self._used, self._only = len(array), spread_mics(array), only
         self._unread: list[np.ndarray] = []  # (channels, samples), from a step before `_start`
         self._start = 0  # of the segment that comes next
-        self._segments: deque[Segment] = deque(maxlen=CONTEXT)
+        self._segments: deque[Segment] = deque()
         self._places: list[_Place] = []
         self._place_of: dict[str, _Place] = {}  # for the ids that go on
         self._held: deque[tuple[Step, list[_Place | None]]] = deque()
@@ -85,13 +85,17 @@ class Hindsight:
                 self._place_of[event.id].left_at = event.azimuth_now
             elif event.phase == "start" and (place := self._place_left_by(event)):
                 self._place_of[event.id], place.left_at = place, None
-        self._held.append((step, [self._keep(audio) for audio in step.audio]))
+        audio = tuple(Audio(piece.id, piece.offset, piece.samples) for piece in step.audio)
+        light = replace(step, audio=audio, windows=(), spectra=None)
+        self._held.append((light, [self._keep(piece) for piece in audio]))
         for event in step.events:
             if event.phase == "end":
                 self._place_of.pop(event.id, None)
 
     def _place_left_by(self, event: Event) -> _Place | None:
-        for place in self._places if event.azimuth is not None else ():
+        if event.azimuth is None:
+            return None
+        for place in self._places:
             if place.left_at is not None and abs(wrap(place.left_at - event.azimuth)) < SAME_SOURCE:
                 return place
         return None
@@ -115,11 +119,15 @@ class Hindsight:
             place.parts.append(Extracted(samples, segment) if samples.any() else None)
             place.audio.forget(self._start - STEP)
         self._filter(first - SEGMENT)
+        if len(self._segments) == CONTEXT:  # the oldest is not needed again
+            self._segments.popleft()
+            for place in self._places:
+                place.parts[0] = None
         while self._held and self._held[0][0].time * RATE <= first:
             step, places = self._held.popleft()
             pieces = zip(step.audio, places, strict=True)
-            audio = tuple(place.changed(piece) if place else piece for piece, place in pieces)
-            yield replace(step, audio=audio) if audio else step
+            step.audio = tuple(place.changed(piece) if place else piece for piece, place in pieces)
+            yield step
         for place in self._places:
             place.changes.forget(first - HANDED_OVER)
         going = self._place_of.values()
@@ -129,7 +137,7 @@ class Hindsight:
         unread = np.hstack(self._unread or [np.zeros((1, 0), np.float32)])
         if (missing := STEP + SEGMENT - unread.shape[1]) > 0:
             unread = np.pad(unread, ((0, 0), (0, missing)))
-        self._unread = [unread[:, SEGMENT:]]
+        self._unread = [unread[:, SEGMENT:].copy()]
         return Segment(unread[:, : STEP + SEGMENT])
 
     def _filter(self, first: int) -> None:
