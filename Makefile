@@ -52,8 +52,8 @@ bundle: | $(VENV)/.workstation
 CORPUS ?= runs/corpus
 RUN ?= runs/models
 TEACHERS ?= $(HOME)/.local/share/spatial-edge/yamnet.tflite
-LOCATOR_MINUTES ?= 128
-EXTRACTOR_MINUTES ?= 116
+LOCATOR_MINUTES ?= 216
+EXTRACTOR_MINUTES ?= 201
 TAGGER_MINUTES ?= 220
 FIT = $(BIN)/edge-train fit $(1) --corpus $(CORPUS) --minutes $(2) --threads 1 --out $(RUN)
 
