@@ -135,3 +135,22 @@ def test_the_steps_before_an_error_are_not_lost():
     with pytest.raises(UserError):
         given.extend(hindsight(breaking()))
     assert len(given) == len(steps)
+
+
+@pytest.mark.parametrize("peak", [1, 30, 900, 9e5])
+def test_a_bang_or_a_corrupt_stretch_spoils_nothing_round_it(peak):
+    mixture, steps, truth = leaky_scene(7, seconds=14)
+    bang = np.random.default_rng(0).uniform(-peak, peak, (RATE // 20, len(ARRAY)))
+    mixture[7 * RATE :][: len(bang)] += bang
+    changed = refitted(mixture, steps)
+    for id, true in truth.items():
+        before, after = (np.var(audio(one, id)[: len(true)] - true) for one in (steps, changed))
+        assert after < 1.25 * before
+
+
+def test_a_recording_that_is_mostly_digital_silence_keeps_its_level():
+    heard = from_bearing(ARRAY, noise(0.5), 0) + from_bearing(ARRAY, noise(0.5, seed=1), 120)
+    sound = Sound("short", 2, from_bearing(ARRAY, noise(0.5), 0)[:, 0])
+    steps = list(play([sound], 4))
+    changed = refitted(np.pad(heard, ((2 * RATE, 2 * RATE), (0, 0))), steps)
+    assert audio(changed, "short").std() == pytest.approx(audio(steps, "short").std(), rel=0.1)

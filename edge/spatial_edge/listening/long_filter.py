@@ -23,8 +23,10 @@ STEP = FRAME // 2
 SEGMENT = 8 * STEP  # samples that share one filter, which is fitted on the two beside them as well
 OVERLAPPED = 0.03  # of a source's power, that the rest of the mixture must have beside it
 FLOOR = 1e-3  # of a bin's mean power, under which a quiet frame gains no more weight
+BANG = 100.0  # times the power of a usual frame, beyond which a frame counts for no more
 LOADING = 1e-5  # of each channel's power
 MOST_GAIN = 2.0  # by which the level is restored, as a least-squares fit always loses some
+STRANGE = 2.0  # times a frame's energy, at which a change to it is halved
 MOST_CHANGE = 2.0  # times the amplitude of the audio that is changed
 TINY = 1e-20
 
@@ -44,7 +46,11 @@ class Segment:
     def weights(self) -> np.ndarray:
         """(frames, bins). They keep the loudest moments from deciding alone."""
         power = reduce(np.add, (np.square(np.abs(channel)) for channel in self.spectra))
-        return 1 / np.sqrt(np.sqrt(power + (FLOOR * power.mean(axis=0) + TINY)))
+        frames = power.sum(axis=1, keepdims=True)
+        sounding = np.sort(frames[frames >= min(TINY, frames.max())])
+        usual = np.minimum(BANG * sounding[len(sounding) // 2] / (frames + TINY), 1)
+        power *= usual
+        return usual / np.sqrt(np.sqrt(power + (FLOOR * power.mean(axis=0) + TINY)))
 
     def correlation(self, spectra: np.ndarray, channels: slice = slice(None)) -> np.ndarray:
         """(channels, bins): of (frames, bins) spectra with the mixture's."""
@@ -91,6 +97,10 @@ def inverse_covariance(segments: Sequence[Segment]) -> np.ndarray:
     return invert(matrices)
 
 
+def _energies(spectra: np.ndarray) -> np.ndarray:
+    return np.array([float(np.vdot(frame, frame).real) for frame in spectra])
+
+
 def change(own: Extracted, around: Sequence[Extracted], inverse: np.ndarray) -> np.ndarray:
     """(frames, bins) spectra, which turn `own` into the filtered mixture when added to it."""
     correlation = sum(part.correlation for part in around)
@@ -98,9 +108,14 @@ def change(own: Extracted, around: Sequence[Extracted], inverse: np.ndarray) -> 
     filtered = taps[0] * own.segment.spectra[0]
     for tap, spectra in zip(taps[1:], own.segment.spectra[1:], strict=True):
         filtered += tap * spectra
-    wanted, given = (float(np.vdot(one, one).real) for one in (own.spectra, filtered))
-    filtered *= min(math.sqrt(wanted / (given + TINY)), MOST_GAIN)
-    return filtered - own.spectra
+    wanted = _energies(own.spectra)
+    given = np.minimum(_energies(filtered), MOST_GAIN**2 * wanted)
+    filtered *= min(math.sqrt(wanted.sum() / (given.sum() + TINY)), MOST_GAIN)
+    lesser = np.minimum(wanted, _energies(filtered))
+    filtered -= own.spectra
+    # Where the two have nothing in common, the filter has failed, as it does beside a bang.
+    strangeness = _energies(filtered) / (STRANGE * lesser + TINY)
+    return filtered * (1 / (1 + np.square(strangeness))).astype(np.float32)[:, None]
 
 
 def limited(difference: np.ndarray, samples: np.ndarray) -> np.ndarray:
