@@ -10,6 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PACKAGES = ROOT / "edge" / "spatial_edge", ROOT / "export" / "edge_export"
+LARGEST = 4e6  # bytes; over any network's weights
 ON_A_DEVICE = """
 import importlib, pkgutil, sys
 sys.modules.update(dict.fromkeys(["torch", "scipy", "onnxruntime", "alsaaudio", "edge_export"]))
@@ -33,9 +34,20 @@ def build(source, target, folder):
 
 
 @pytest.fixture(scope="module")
-def installed(tmp_path_factory):
+def source(tmp_path_factory):
     (source,) = build(ROOT, "sdist", tmp_path_factory.mktemp("sdist")).iterdir()
+    return source
+
+
+@pytest.fixture(scope="module")
+def installed(source, tmp_path_factory):
     return build(source, "wheel", tmp_path_factory.mktemp("wheel"))
+
+
+def test_the_source_holds_no_cache_or_other_large_file(source):
+    files = [path for path in source.rglob("*") if path.is_file()]
+    assert [path.name for path in files if path.suffix == ".pkl"] == []
+    assert [path.name for path in files if path.stat().st_size > LARGEST] == []
 
 
 @pytest.mark.parametrize("package", PACKAGES, ids=lambda package: package.name)
