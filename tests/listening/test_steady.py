@@ -33,6 +33,13 @@ def heard(dry, *others, seed=0):
     return render(rng, echoing_room(rng), [Cue("alarm", dry, WHERE), *others], len(dry), 35)
 
 
+def tone_from_next_door():
+    """It sounds from the first second to the fourth, and only its echoes arrive."""
+    rng, dry = np.random.default_rng(3), np.pad(Sounder(900, (1,)).play([4], 3), RATE)
+    echoes = fftconvolve(dry[None], echoing_room(rng).tail(rng, 1e-6), axes=1).T
+    return (echoes[: len(dry)] + quiet(5)).astype("f4")
+
+
 def hiss(seconds, seed=1):
     return np.random.default_rng(seed).normal(0, 0.02, seconds * RATE).astype("f4")
 
@@ -74,11 +81,34 @@ def test_a_low_square_wave_alarm_has_no_ghosts(seed):
 
 
 def test_a_tone_that_arrives_only_as_echoes_gets_no_bearing():
-    rng = np.random.default_rng(3)
-    echoes = echoing_room(rng).tail(rng, 1e-6)
-    tone = fftconvolve(np.pad(Sounder(900, (1,)).play([4], 3), RATE)[None], echoes, axes=1).T
-    [event] = ended(run((tone[: 5 * RATE] + quiet(5)).astype("f4")))
+    [event] = ended(run(tone_from_next_door()))
     assert (event.azimuth, event.azimuth_error, event.path[0].azimuth) == (None, None, None)
+
+
+def sources_beside_a_programme(tone, other):
+    """The locator is sure of a programme at 40°, and reports `other` with the tone."""
+    samples = np.vstack([quiet(8), tone])
+    front, tracker, found = FrontEnd(USB), Tracker(), set()
+    sounds = steady.SteadySounds(USB, tracker)
+    for first in range(0, len(samples) - BLOCK, BLOCK):
+        sounds.hear(block := front.hear(samples[first : first + BLOCK].T))
+        others = other if 9 <= first / RATE < 10.8 else []
+        sounds.track([Detection(0.99, 40, 3, 10, 2), *others], block)
+        found.update(tracker.sources)
+    return sorted(round(track.azimuth, -1) for track in found)
+
+
+def test_a_note_of_a_programme_makes_no_source_of_its_faint_echo():
+    echo = Detection(0.55, -70, 3, 10, 2)
+    assert sources_beside_a_programme(tone_from_next_door(), [echo]) == [40]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "hints", "expected"), [(2, 0, [40]), (2, 1, [-70, 40]), (5, 0, [-70, 40])]
+)
+def test_beside_a_programme_a_tone_needs_a_hint_or_must_outlast_a_note(seconds, hints, expected):
+    tone = from_bearing(USB, np.pad(Sounder(2250).play([9], seconds) / 20, RATE), -70)
+    assert sources_beside_a_programme(tone, [Detection(0.3, -70, 3, 10, 2)] * hints) == expected
 
 
 @pytest.mark.parametrize(

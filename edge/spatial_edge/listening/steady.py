@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from spatial_edge.frontend.field import BlockSpectra
 from spatial_edge.frontend.noise import BACKGROUND_BLOCKS
 from spatial_edge.listening.first_arrival import ToneLocator
 from spatial_edge.listening.locate import Detection
-from spatial_edge.listening.tones import LONG_TONE, SETTLING, Tone, Tones
+from spatial_edge.listening.tones import LONG_TONE, LONGEST_NOTE, SETTLING, Tone, Tones
 from spatial_edge.listening.track import HELD, Track, Tracker
 
 AGREEMENT = 7.0  # degrees within which the locator may refine the bearing of a tone's onset
@@ -192,16 +193,19 @@ class SteadySounds:
 
     def _place(self, tone: Tone, heard: BlockSpectra, detections: list[Detection]) -> None:
         """Gives a tone its track and its bearing, as soon as it is sure to be a sound by itself."""
-        if SETTLING < tone.lasted < LONG_TONE or tone.is_fading:
+        if SETTLING < tone.lasted < (LONGEST_NOTE if tone.doubted else LONG_TONE) or tone.is_fading:
             return
         tracks, held = self._tracker.tracks, self._held.get(tone)
         young = [track for track in tracks if tone.age - 2 <= track.age <= tone.age + 1]
         first = not any(track.sounding for track in tracks if track.age > tone.age + 1)
         if tone.lasted < LONG_TONE and not ((held or first or young) and tone.is_alone(heard)):
             return
-        azimuth, elevation = self._first_arrival(tone, heard, young)
+        onset, tone.onset = tone.onset, ()
+        azimuth, elevation = self._first_arrival(tone, onset, heard, young)
         if azimuth is None:
-            track = max(young, key=lambda track: track.evidence, default=None)
+            # Amid other sound it may be a note of that, which must not vouch for one of its echoes.
+            proven = young if first else [one for one in young if one in self._tracker.sources]
+            track = max(proven, key=lambda track: track.evidence, default=None)
             if not tracks and detections:
                 track = self._tracker.start(detections[0], tone.age)
             if track and not held:
@@ -212,6 +216,10 @@ class SteadySounds:
             misled = [held.track] if held and not held.sure else young if first else []
             track = max(misled, key=lambda track: track.evidence, default=None)
         if not track:
+            hinted = any(abs(wrap(found.azimuth - azimuth)) < SAME_TONE for found in detections)
+            if not (first or hinted or tone.lasted >= LONGEST_NOTE):
+                tone.onset, tone.doubted = onset, True  # a note may seem to come from anywhere
+                return
             distance = detections[0].distance if detections else NO_DISTANCE
             found = Detection(HELD, azimuth, ONSET_ERROR, elevation, distance)
             track = self._tracker.start(found, tone.lasted)
@@ -225,13 +233,12 @@ class SteadySounds:
         self._held[tone] = _HeldTone(track, azimuth if sure else track.azimuth, sure)
 
     def _first_arrival(
-        self, tone: Tone, heard: BlockSpectra, young: list[Track]
+        self, tone: Tone, onset: Sequence[BlockSpectra], heard: BlockSpectra, young: list[Track]
     ) -> tuple[float | None, float]:
-        """Uses up the tone's onset for an azimuth, if it leaves no doubt, and an elevation."""
-        blocks, tone.onset = tone.onset, ()
+        """The azimuth of the tone's onset, if that leaves no doubt, and its elevation."""
         if not self._directional:
             return 0.0, 0.0
-        frames = np.concatenate([block.spectra for block in blocks], axis=1)
+        frames = np.concatenate([block.spectra for block in onset], axis=1)
         votes = self._locator.votes(frames, tone.hertz(heard))
         azimuth = self._locator.azimuth(votes, ())
         if azimuth is None:

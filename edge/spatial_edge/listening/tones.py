@@ -29,7 +29,8 @@ MOST_TONES = 3
 # In blocks: the time in which echoes build up, a beeper's longest pause, and the longest that other
 # sounds may bury a tone.
 SETTLING, PAUSE, BURIED = 4, 32, 64
-LONG_TONE = 20  # blocks, after which a tone among other sounds is more than a note or a vowel
+LONG_TONE = 20  # blocks, after which a tone among other sounds is more than a vowel
+LONGEST_NOTE = 64  # blocks, after which it is more than a note of their music
 
 
 def _peaks(power: np.ndarray, before: np.ndarray) -> np.ndarray:
@@ -65,6 +66,7 @@ class Tone:
     def begin(self, blocks: Sequence[BlockSpectra]) -> None:
         """Takes an onset."""
         self.onset: tuple[BlockSpectra, ...] = tuple(blocks)  # until its bearing has been taken
+        self.doubted = False  # whether nothing but that onset has spoken for its bearing
         self.turned = 0.0  # degrees, by the array since then
         self.lasted = self.silence = 0  # blocks that it has sounded for, and been silent for
         self._level = sum(blocks[-1].power[self.peak - 1 : self.peak + 2].tolist())
@@ -92,8 +94,9 @@ class Tone:
         return _lines(self._peaks, self.peak / self._first_peak if self.age > SETTLING else 1)
 
     def hertz(self, heard: BlockSpectra) -> float:
-        """The frequency of its strongest partial."""
-        return FREQUENCIES.item((heard.power * self.lines).argmax())
+        """The frequency of its strongest partial. Amid other sound, only its peak is its own."""
+        strongest = (heard.power * self.lines).argmax() if self.is_alone(heard) else self.peak
+        return FREQUENCIES.item(strongest)
 
     def has_pitch(self, peak: int) -> bool:
         return abs(peak - self._first_peak) <= 1 + DRIFT * self._first_peak
