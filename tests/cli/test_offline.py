@@ -11,6 +11,7 @@ from edge_export.evaluate.separation import si_snr
 from spatial_edge.cli.main import main
 from spatial_edge.frontend.stft import RATE
 from spatial_edge.history.dcase import read_scene
+from tests.listening.test_steady import tone_from_next_door
 from tests.rigs.sounds import PRESET, as_device, excerpt
 
 DOG, DOG_AZIMUTH = excerpt("dog")
@@ -46,6 +47,14 @@ def test_analyze_writes_events_frames_clips_and_dcase_rows(dog, tmp_path, capsys
     assert float(rows[0]["time"]) == pytest.approx(event["start"], abs=0.25)
     assert {sound.label for sound in read_scene(folder / "seld.csv").sounds} == {"dog"}
     assert "dog" in (folder / "plot.svg").read_text()
+
+
+def test_every_frame_of_an_array_has_a_bearing(tmp_path):
+    soundfile.write(tmp_path / "both.wav", np.vstack([tone_from_next_door(), DOG]), RATE, "FLOAT")
+    command("analyze", tmp_path / "both.wav", "--out", tmp_path)
+    assert '"azimuth": null' in (tmp_path / "both" / "events.jsonl").read_text()
+    rows = list(csv.DictReader((tmp_path / "both" / "frames.csv").read_text().splitlines()))
+    assert [float(row["azimuth"]) for row in rows][-1] == pytest.approx(DOG_AZIMUTH, abs=5)
 
 
 def test_frames_use_no_look_ahead(dog, tmp_path):

@@ -44,11 +44,10 @@ def run(args: argparse.Namespace) -> int:
 def _analyze(offline: Offline, recording: Recording, folder: Path, plot: bool) -> None:
     seconds = recording.samples / RATE
     epoch = recording.path.stat().st_mtime - seconds  # a recorder last writes as it stops
-    hindsight = Hindsight(offline.factory.array)
-    steps = hindsight(offline.steps(recording, offline.factory.pipeline(), hindsight.hear))
-    events, alerts = write_folder(
-        folder, steps, offline.factory.event_labels, offline.config.node, epoch
-    )
+    factory, node = offline.factory, offline.config.node
+    hindsight, directional = Hindsight(factory.array), len(factory.array) > 1
+    steps = hindsight(offline.steps(recording, factory.pipeline(), hindsight.hear))
+    events, alerts = write_folder(folder, steps, factory.event_labels, node, epoch, directional)
     if plot:
         title = os.fsencode(recording.path.name).decode(errors="replace")
         from spatial_edge.render.plot import write_plot

@@ -97,7 +97,12 @@ class _Clip:
 
 
 def write_folder(
-    folder: Path, steps: Iterable[Step], labels: Sequence[str], node: str, epoch: float
+    folder: Path,
+    steps: Iterable[Step],
+    labels: Sequence[str],
+    node: str,
+    epoch: float,
+    directional: bool,
 ) -> tuple[Counter[str], Counter[str]]:
     """Writes as the steps come, whose ids must be numbers. Counts events and alerts by label."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -116,6 +121,8 @@ def write_folder(
         frames.write("time,event,azimuth,elevation\n")
         for step in steps:
             for frame, source in framer(step):
+                if directional and source.azimuth is None:
+                    continue
                 place = f"{_degrees(source.azimuth)},{_degrees(source.elevation)}"
                 frames.write(f"{frame / FRAMES_PER_SECOND:.1f},{source.id},{place}\n")
                 seld.add(frame, source)
