@@ -263,7 +263,8 @@ class SteadySounds:
             if tone.lasted >= SETTLING and found.probability > GUESS:
                 held.sure = False  # the echoes have not misled the locator, and it may be moving
         only_sound = alone or (tone.lasted >= LONG_TONE and track.age <= tone.age + 1)
-        if (misled and only_sound) if found else not tone.is_fading:
+        its_own = alone or held.sure or tone.lasted >= LONG_TONE  # and not another source's note
+        if (misled and only_sound) if found else its_own and not tone.is_fading:
             detections = [track.held_at(held.azimuth), *self._apart_from(track, detections)]
         if (tone.lasted >= LONG_TONE or not found) and not tone.is_fading:
             alone = alone and len(self._tracker.sounding()) <= 1
@@ -278,7 +279,9 @@ class SteadySounds:
             noise.note(track, heard.total)
             if not (calm or noise.is_steady):
                 continue
-            if calm and not noise.is_steady and noise.detected >= STEADY_BLOCKS:
+            # While another source sounds, it may be that one which has raised the floor.
+            settling = calm and not noise.is_steady and noise.detected >= STEADY_BLOCKS
+            if settling and not any(other.sounding for other in sources if other is not track):
                 noise.settle(heard.floor)
             found, goes_on = self._near(track, detections), noise.goes_on(heard.power)
             if not (found or goes_on):

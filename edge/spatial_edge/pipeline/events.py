@@ -15,7 +15,7 @@ from spatial_edge.listening.track import Track
 from spatial_edge.naming.namer import Namer
 from spatial_edge.results import Event, PathPoint, Phase, Source
 
-LOCATOR_HOLD_SECONDS = 2 * BLOCK_SECONDS  # it is trained to report a sound for this much longer
+LOCATOR_HOLD_SECONDS = 3 * BLOCK_SECONDS  # it is trained to report a sound 2 to 4 blocks longer
 PATH_POINTS, FIRST_PATH_STRIDE = 32, 4  # when the path is full, every other point goes
 NEWS_DEGREES, NEWS_DB, NEWS_SECONDS = 10.0, 6.0, 0.25
 
