@@ -2,12 +2,12 @@
 
 import re
 
-SPEECH = "speech"
+SPEECH, MUSIC = "speech", "music"
 SMOKE_ALARM, CO_ALARM, LOW_BATTERY = "smoke_alarm", "co_alarm", "low_battery"
 ALARM, BEEP = "alarm", "beep"
 
 # Watched by default for automations, but too ordinary to notify anyone of.
-EVERYDAY = (SPEECH, "music", "cough", "laughter")
+EVERYDAY = (SPEECH, MUSIC, "cough", "laughter")
 # Only mute silences these, or a rule that names them outright.
 EMERGENCIES = (SMOKE_ALARM, CO_ALARM)
 # Told by their rhythm, so they need no tagger.

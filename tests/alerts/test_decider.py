@@ -11,19 +11,21 @@ from spatial_edge.alerts.rules import Rules
 from spatial_edge.config.rules import AlertTiming, RulesConfig
 from spatial_edge.naming.rhythms.detector import Rhythm
 from spatial_edge.naming.window import WINDOW_SECONDS
-from spatial_edge.results import Step
+from spatial_edge.results import Source, Step
 from tests.rigs.naming import window
 
 SURE = 0.995
 
 
-def decided(windows=(), rhythms=None, watched=WATCHED, thresholds=None, timings=None, **rules):
+def decided(
+    windows=(), rhythms=None, watched=WATCHED, thresholds=None, timings=None, sources=(), **rules
+):
     """The steps of two minutes. `rhythms` are by the number of the window that they come with."""
     zoned = Rules({"tv": (170, -150), "door": (30, 70)}, RulesConfig(**rules))
     decider, steps = Decider(zoned, thresholds or {}, timings or {}), []
     for number in range(1, 240):
         now = number * WINDOW_SECONDS
-        step = Step(now, -30, windows=tuple(one for one in windows if one.end == now))
+        step = Step(now, -30, sources, windows=tuple(one for one in windows if one.end == now))
         steps.append(decider.decide(step, (rhythms or {}).get(number, ()), watched))
     return [*steps, Step(now, -30, alerts=decider.clear_all(now))]
 
@@ -112,6 +114,29 @@ def test_naming_an_emergency_outright_silences_it():
     smoke = rhythm("smoke_alarm", [14])
     assert not cleared(rhythms=smoke, silence=("smoke_alarm",))
     assert not cleared(rhythms=smoke, ignore={"tv": ("smoke_alarm",)})
+
+
+def sounding(*places):
+    return [Source(label, True, label, 0.9, azimuth, 0, 2, -30) for label, azimuth in places]
+
+
+@pytest.mark.parametrize("label", ["alarm", "smoke_alarm"])
+def test_an_alarm_that_seems_to_come_from_an_ignored_programme_is_told_with_its_own_place(label):
+    sources, ignore = sounding(("music", 180), ("alarm", 50)), {"tv": "all"}
+    [alert] = cleared(rhythms=rhythm(label, range(20, 30)), sources=sources, ignore=ignore)
+    assert (alert.azimuth, alert.zone, alert.events) == (50, "door", ("alarm",))
+
+
+def test_an_alarm_that_leaks_into_a_programmes_audio_keeps_its_own_place():
+    sources = sounding(("speech", 180), ("alarm", 50))
+    steps = decided(sound("alarm", range(1, 30), azimuth=180), sources=sources)
+    assert [alert.azimuth for step in steps for alert in step.alerts] == [50, 50]
+
+
+@pytest.mark.parametrize("places", [[("music", 180)], [("alarm", 180), ("alarm", 50)]])
+def test_an_alarm_in_an_ignored_programme_stays_ignored(places):
+    rhythms = rhythm("alarm", range(20, 30))
+    assert not cleared(rhythms=rhythms, sources=sounding(*places), ignore={"tv": "all"})
 
 
 def test_a_smoke_alarm_is_told_once_though_the_tagger_hears_an_alarm():

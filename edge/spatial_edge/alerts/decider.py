@@ -13,7 +13,7 @@ from spatial_edge.alerts.precedent import Precedent
 from spatial_edge.alerts.rules import Rules
 from spatial_edge.arrays.geometry import wrap
 from spatial_edge.config.rules import AlertTiming
-from spatial_edge.labels import ALARM, EMERGENCIES
+from spatial_edge.labels import ALARM, EMERGENCIES, MUSIC, SPEECH
 from spatial_edge.naming.rhythms.detector import Rhythm
 from spatial_edge.naming.tagger import DEFAULT_THRESHOLD
 from spatial_edge.naming.window import Window
@@ -43,10 +43,20 @@ class _OpenAlert:
             self.events[event] = None
 
 
-def _sounds(source: Source, rhythm: Rhythm) -> bool:
-    if source.azimuth is None or rhythm.azimuth is None:
+def _beeps(source: Source, azimuth: float | None) -> bool:
+    """Whether a source may be the alarm that was heard from there."""
+    if source.azimuth is None or azimuth is None:
         return source.label == ALARM
-    return abs(wrap(source.azimuth - rhythm.azimuth)) < SAME_PLACE
+    return abs(wrap(source.azimuth - azimuth)) < SAME_PLACE
+
+
+def _alarm_bearing(azimuth: float | None, sources: Sequence[Source]) -> float | None:
+    """A tone leaks into a programme's audio, and shares onsets with it, so it may seem to come
+    from there. A source elsewhere that is named an alarm knows better."""
+    there = {source.label for source in sources if _beeps(source, azimuth)}
+    if ALARM in there or there.isdisjoint((SPEECH, MUSIC)):
+        return azimuth
+    return next((source.azimuth for source in sources if source.label == ALARM), azimuth)
 
 
 @dataclass
@@ -108,7 +118,7 @@ class Decider:
         for rhythm in rhythms:
             if rhythm.label in watched or rhythm.label in EMERGENCIES:
                 self._hear_rhythm(rhythm, step)
-        if any(window.scores.get("music", 0) >= BORNE_OUT for window in step.windows):
+        if any(window.scores.get(MUSIC, 0) >= BORNE_OUT for window in step.windows):
             self._music_heard = step.time
         self._precedent.hear(step.windows)
         taught = {label for window in step.windows for label in window.taught}
@@ -124,6 +134,8 @@ class Decider:
         alerts, misses = [], []
         for label, watch in list(self._watches.items()):
             self._weigh(watch, step.time)
+            if watch.alert and label == ALARM:
+                self._place_alarm(watch.alert, step.sources)
             if watch.alert and label not in before:
                 alerts.append(watch.report())
             elif watch.alert and step.time >= watch.alert.heard + watch.policy.hold_seconds:
@@ -160,7 +172,8 @@ class Decider:
         return now >= watch.rests_until and not self._is_told_already(watch.label)
 
     def _hear_rhythm(self, rhythm: Rhythm, step: Step) -> None:
-        if self._rules.silences(rhythm.label, rhythm.azimuth):
+        azimuth = _alarm_bearing(rhythm.azimuth, step.sources)
+        if self._rules.silences(rhythm.label, azimuth):
             return
         watch, now = self._watch(rhythm.label), step.time
         if not watch.alert:
@@ -173,10 +186,10 @@ class Decider:
             watch.alert = _OpenAlert(next(self._ids), rhythm.start, now, now)
         alert = watch.alert
         alert.heard, alert.confidence = now, max(alert.confidence, rhythm.confidence)
-        if rhythm.azimuth is not None:
-            alert.azimuth, alert.zone = rhythm.azimuth, self._rules.zone_at(rhythm.azimuth)
+        if azimuth is not None:
+            alert.azimuth, alert.zone = azimuth, self._rules.zone_at(azimuth)
         for source in step.sources:
-            if _sounds(source, rhythm):
+            if _beeps(source, azimuth):
                 alert.rests_on(source.id)
 
     def _hear_clue(self, label: str, clue: Clue, now: float) -> None:
@@ -206,6 +219,10 @@ class Decider:
             watch.alert.confidence = max(watch.alert.confidence, confidence)
         elif threshold > confidence > max(NEAR * threshold, (watch.near_miss or (0, 0))[1]):
             watch.near_miss = NearMiss(watch.label, confidence, start)
+
+    def _place_alarm(self, alert: _OpenAlert, sources: Sequence[Source]) -> None:
+        if (azimuth := _alarm_bearing(alert.azimuth, sources)) != alert.azimuth:
+            alert.azimuth, alert.zone = azimuth, self._rules.zone_at(azimuth)
 
     def _note_source(self, alert: _OpenAlert, window: Window) -> None:
         """The first located source lends the alert its bearing."""

@@ -8,7 +8,16 @@ from typing import NamedTuple
 from msgspec.structs import asdict
 
 from spatial_edge.config.rules import AlertTiming
-from spatial_edge.labels import ALARM, BEEP, CO_ALARM, EVERYDAY, LOW_BATTERY, SMOKE_ALARM
+from spatial_edge.labels import (
+    ALARM,
+    BEEP,
+    CO_ALARM,
+    EVERYDAY,
+    LOW_BATTERY,
+    MUSIC,
+    SMOKE_ALARM,
+    SPEECH,
+)
 
 WATCHED = (
     *(SMOKE_ALARM, CO_ALARM, ALARM, LOW_BATTERY),
@@ -41,8 +50,8 @@ POLICIES = {
     "baby_cry": Policy(2, 12, 0, 4.9),
     "siren": Policy(2, 10, 0, 2.2),
     "water": Policy(3, 8, 0, 2.2),
-    "speech": Policy(0.5, 2, 0, 2),
-    "music": Policy(2, 4, 0, 2),
+    SPEECH: Policy(0.5, 2, 0, 2),
+    MUSIC: Policy(2, 4, 0, 2),
     "cough": Policy(0.5, 2),
     "laughter": Policy(1, 2),
 }

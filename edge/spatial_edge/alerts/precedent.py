@@ -10,11 +10,11 @@ from collections import deque
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from spatial_edge.labels import ALARM, SPEECH
+from spatial_edge.labels import ALARM, MUSIC, SPEECH
 from spatial_edge.naming.window import WINDOW_SECONDS, Window
 
 SECONDS = 8.5 * WINDOW_SECONDS
-BACKGROUNDS = (SPEECH, "music", "noise", "water", "siren", ALARM)  # anything can sound amid these
+BACKGROUNDS = (SPEECH, MUSIC, "noise", "water", "siren", ALARM)  # anything can sound amid these
 
 
 class _Heard(NamedTuple):

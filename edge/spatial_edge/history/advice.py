@@ -8,13 +8,12 @@ from spatial_edge.arrays.geometry import wrap
 from spatial_edge.history.browse import Filter
 from spatial_edge.history.snapshot import Snapshot
 from spatial_edge.history.table import NO_ZONE
-from spatial_edge.labels import EMERGENCIES, SPEECH
+from spatial_edge.labels import EMERGENCIES, MUSIC, SPEECH
 from spatial_edge.results import Message, iso_time
 
 DAY = 86400.0
 MOST_EXAMPLES = 10
 
-MUSIC = "music"
 BIN_DEGREES = 5
 PLACE_BINS = 7  # a loudspeaker's bearings scatter over about this many
 LEAST_HOURS = 2.0

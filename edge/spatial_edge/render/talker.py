@@ -12,9 +12,8 @@ from typing import NamedTuple
 
 from spatial_edge.arrays.geometry import wrap
 from spatial_edge.frontend.stft import BLOCK_SECONDS
-from spatial_edge.labels import SPEECH
+from spatial_edge.labels import MUSIC, SPEECH
 
-MUSIC = "music"
 SAME_PLACE = 15.0  # degrees
 DRIFT = 0.01  # per block, of a place towards its source
 TAKEOVER = 4.0  # between equals, one must be this much stronger (6 dB) to displace the other
