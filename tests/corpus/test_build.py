@@ -206,6 +206,13 @@ def test_a_missing_mirror_or_list_is_refused(world, capsys):
     assert not world.out.exists()
 
 
+def test_an_mp3_whose_tags_are_not_utf_8_is_decoded():
+    soundfile.write(file := io.BytesIO(), np.zeros(16000), 16000, format="MP3")
+    title = b"TIT2\0\0\0\5\0\0\3caf\xe9"  # declared as UTF-8, and written in Latin-1
+    tagged = b"ID3\4\0\0\0\0\0" + bytes([len(title)]) + title + file.getvalue()
+    assert len(decode("tagged.mp3", tagged)) == pytest.approx(16000, abs=1200)
+
+
 def test_headerless_g722_has_two_samples_a_byte():
     assert len(decode("prompt.g722", np.random.default_rng(0).bytes(8000))) == 16000
 

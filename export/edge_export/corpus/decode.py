@@ -12,7 +12,7 @@ from spatial_edge.frontend.stft import RATE
 
 
 def _with_ffmpeg(content: bytes, container: str | None) -> tuple[np.ndarray, int]:
-    with av.open(io.BytesIO(content), "r", container, metadata_errors="ignore") as file:
+    with av.open(io.BytesIO(content), "r", container) as file:
         to_float = av.AudioResampler("fltp")
         frames = [part for frame in file.decode(audio=0) for part in to_float.resample(frame)]
     return np.concatenate([frame.to_ndarray().T for frame in frames]), frames[0].sample_rate
