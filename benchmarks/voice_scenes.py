@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from scipy import signal
 
 from edge_export.simulate.arrays import random_build
 from edge_export.simulate.corpus import Clip
+from edge_export.simulate.loudspeaker import through_loudspeaker
 from edge_export.simulate.room import Room, random_room
 from edge_export.simulate.scene import Cue, Placement, frame_power, render
 from spatial_edge.arrays.geometry import angles, wrap
@@ -90,14 +90,6 @@ def programme(rng: np.random.Generator, corpus: dict[str, list[Clip]], samples: 
         piece = trimmed(clips[rng.integers(len(clips))].samples)[: 8 * RATE]
         pieces.append(piece / piece.std())
     return np.concatenate(pieces)[:samples]
-
-
-def through_loudspeaker(rng: np.random.Generator, played: np.ndarray) -> np.ndarray:
-    """A small one, up to 0.2 s late: it lacks bass, and its peaks are squashed unevenly."""
-    driven = played / np.quantile(np.abs(played), 0.999) * rng.uniform(0.7, 1.5)
-    distorted = np.tanh(driven + rng.uniform(0.03, 0.12) * driven**2)
-    thin = signal.sosfilt(signal.butter(2, 150, "high", fs=RATE, output="sos"), distorted)
-    return np.pad(thin, (rng.integers(RATE // 5), 0))[: len(played)].astype(np.float32)
 
 
 def _room(rng: np.random.Generator) -> Room:

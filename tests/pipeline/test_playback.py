@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import signal
 
 from edge_export.simulate.arrays import random_build
+from edge_export.simulate.loudspeaker import through_loudspeaker
 from edge_export.simulate.room import random_room
 from edge_export.simulate.scene import Cue, place, render
 from spatial_edge.alerts.playback import Playback
@@ -10,6 +13,7 @@ from spatial_edge.arrays.presets import load_array
 from spatial_edge.frontend.stft import BLOCK, RATE
 from spatial_edge.inference.bundle import load_bundle
 from spatial_edge.pipeline.pipeline import Pipeline
+from tests.pipeline.test_pipeline import ended
 from tests.rigs.sounds import PRESET, excerpt, from_bearing
 from tests.rigs.steps import noise
 
@@ -114,3 +118,20 @@ def test_the_first_sound_that_the_device_plays_raises_no_event(seed):
     pipeline = Pipeline(ARRAY, load_bundle())
     steps = pipeline.process(render(rng, room, [cue], len(played), 25).mixture, 0.3 * played)
     assert not [event for step in steps + pipeline.finish() for event in step.events]
+
+
+@pytest.mark.parametrize("seed", [1, 3, 5, 7])
+def test_a_bark_beside_the_loudspeaker_is_told_and_its_event_ends_with_it(seed):
+    rng, samples = np.random.default_rng(seed), 13 * RATE
+    room = random_room(rng, random_build(rng, ARRAY, 0.5), 0.6)
+    speaker, played = place(rng, room), np.resize(excerpt("speech", 0, 0)[0][:, 0], samples)
+    played *= 0.5 / np.abs(played).max()
+    bark = np.pad(excerpt("dog", 0, 0)[0][:RATE, 0], (7 * RATE, 5 * RATE))
+    cues = [
+        Cue("own", through_loudspeaker(rng, played), speaker),
+        Cue("dog", bark, replace(speaker, azimuth=speaker.azimuth + 5), -3),
+    ]
+    pipeline = Pipeline(ARRAY, load_bundle())
+    steps = pipeline.process(render(rng, room, cues, samples, 45).mixture, played)
+    [event] = ended(steps + pipeline.finish())
+    assert (event.start, event.end) == pytest.approx((7, 8.6), abs=0.7)

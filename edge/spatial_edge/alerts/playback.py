@@ -29,7 +29,8 @@ RINGING = (PARTITIONS + 1) * BLOCK  # samples after the playback until its echo 
 LATELY = 4 * BLOCK  # samples of a source that are compared with the residue
 ROOMS_SHARE = 0.5  # of a sound that the residue must leave unexplained
 CLEAR_SHARE = 0.7  # the same, for a source that has long been playback...
-DOUBTFUL_BLOCKS = 3  # ...unless it passes the lesser share in this many blocks on end
+DOUBTFUL_BLOCKS = 4  # ...unless it passes the lesser share in this many blocks on end
+TRACE = 0.1  # a share under which a sound is playback even by the roughest estimate of the residue
 FRAME = 1024  # long enough to hold a room's early reflections
 TAPER = np.hanning(FRAME).astype(np.float32)
 
@@ -102,10 +103,11 @@ class Playback:
 
     def fills(self, start: float, end: float) -> bool:
         """Whether the first mic heard little but the residue between two times."""
-        if not (blocks := self._residue.between(round(start * RATE), round(end * RATE))):
-            return False
-        _, expected, left = zip(*blocks, strict=True)
-        return unexplained_share(np.array(left), np.array(expected)) < ROOMS_SHARE / 2
+        return self._residue.unexplained(round(start * RATE), round(end * RATE)) < ROOMS_SHARE / 2
+
+    def is_alone(self, now: int) -> bool:
+        """Whether it has lately heard nothing but the residue."""
+        return now < self._rings_until and self._residue.unexplained(now - LATELY, now) < TRACE
 
     def began_unsettled(self, onset: int) -> bool:
         """Whether a sound began with a playback whose path the canceller has yet to learn."""
@@ -115,6 +117,8 @@ class Playback:
         """How much of the end of a source's audio, from 0 to 1, the canceller cannot have left."""
         if not (blocks := self._residue.between(audio.end - LATELY, audio.end)):
             return 1.0
+        if self.is_alone(audio.end):  # extraction has only amplified it
+            return 0.0
         heard = band_powers(np.array([audio.read(at, at + BLOCK) for at, *_ in blocks]))
         return unexplained_share(heard, np.array([block[1] for block in blocks]))
 
@@ -173,7 +177,10 @@ class EchoTest:
                 return True
             if playback.matches(audio.read(start, audio.end), played, event.azimuth):
                 return self._match(now)
-            self._matched = self._matched or (suspect and playback.settled)
+            share = playback.beyond_residue(audio)
+            if not playback.has_settled and share < TRACE:
+                return True  # no verdict yet: a distorted reflection matches poorly
+            self._matched = self._matched or (suspect and playback.settled and share < CLEAR_SHARE)
         self._due = now + INTERVAL
         self._misses += 1
         return self._matched and self._misses < MISSES

@@ -46,6 +46,13 @@ class Residue:
         """The blocks that lie wholly between two samples."""
         return [block for block in self._blocks if start <= block[0] <= end - BLOCK]
 
+    def unexplained(self, start: int, end: int) -> float:
+        """The `unexplained_share` of what the canceller left between two samples."""
+        if not (blocks := self.between(start, end)):
+            return 1.0
+        _, expected, left = zip(*blocks, strict=True)
+        return unexplained_share(np.array(left), np.array(expected))
+
 
 def unexplained_share(heard: np.ndarray, expected: np.ndarray) -> float:
     """How much of (blocks, bands) powers, from 0 to 1, is too loud to be residue."""

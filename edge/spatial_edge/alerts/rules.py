@@ -92,6 +92,13 @@ class Rules:
         sound = self._sounds.get(window.event)
         return sound.echo if sound else window.event in self._echoes
 
+    def stopped(self, now: int) -> list[str]:
+        """The ids of the told events, if nothing has lately sounded but the device's playback."""
+        if not (self._sounds and self.playback.settled):
+            return []
+        told = [id for id, sound in self._sounds.items() if sound.told]
+        return told if told and self.playback.is_alone(now) else []
+
     def hear_playback(self, samples: np.ndarray) -> None:
         """Takes the playback channel of the samples that the pipeline is given next."""
         if self._config.ignore_playback:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from spatial_edge.frontend.field import BlockSpectra, FrontEnd
 from spatial_edge.listening.extract import LocatedBlock
 from spatial_edge.listening.locate import Detector
 from spatial_edge.listening.steady import OVER_BACKGROUND, SteadySounds
-from spatial_edge.listening.track import Tracker
+from spatial_edge.listening.track import Track, Tracker
 
 REPLAY_BLOCKS = 6
 # While no band rises this many times over its floor, the locator sleeps. It looks now and then all
@@ -32,6 +32,7 @@ class Localizer:
         self.sounding = False  # whether the last block held more than the room's lasting background
         self.recent: deque[LocatedBlock] = deque(maxlen=REPLAY_BLOCKS)  # consecutive, newest last
         self.heading: float | None = None  # as of the last block. Tracks are in the array's frame
+        self.stopped: Sequence[Track] = ()  # known to be silent, whatever is detected there
         self.restart()
 
     def restart(self) -> None:
@@ -80,6 +81,9 @@ class Localizer:
         field = self._front.field(heard)
         field.heading = self.heading or 0.0
         spatial_spectrum = self._detect(field)
-        self.steady.track(spatial_spectrum.detections, heard)
+        detections = spatial_spectrum.detections
+        for track in self.stopped:
+            detections = self.tracker.apart_from(track, detections)
+        self.steady.track(detections, heard)
         sounding, steady = self.tracker.sounding(), self.steady.parts
         self.recent.append(LocatedBlock(offset, field, spatial_spectrum, sounding, steady))

@@ -164,14 +164,10 @@ class SteadySounds:
                     detections = self._hold(tone, held, detections, heard, alone)
                 elif tone.has_stopped(heard):
                     # Nothing sounds, but the locator is slow to forget what went on for so long.
-                    detections = self._apart_from(held.track, detections)
+                    detections = self._tracker.apart_from(held.track, detections)
                 elif not alone and self._near(held.track, detections):
                     held.track.located = True  # by more than the tone
         return detections
-
-    def _apart_from(self, track: Track, detections: list[Detection]) -> list[Detection]:
-        gate = self._tracker.tuning.gate
-        return [found for found in detections if track.gap(found.azimuth) >= gate]
 
     def _catch_up(self, track: Track, detections: list[Detection]) -> None:
         """The locator loses a moving tone for a while, and finds it again farther on."""
@@ -265,7 +261,7 @@ class SteadySounds:
         only_sound = alone or (tone.lasted >= LONG_TONE and track.age <= tone.age + 1)
         its_own = alone or held.sure or tone.lasted >= LONG_TONE  # and not another source's note
         if (misled and only_sound) if found else its_own and not tone.is_fading:
-            detections = [track.held_at(held.azimuth), *self._apart_from(track, detections)]
+            detections = [track.held_at(held.azimuth), *self._tracker.apart_from(track, detections)]
         if (tone.lasted >= LONG_TONE or not found) and not tone.is_fading:
             alone = alone and len(self._tracker.sounding()) <= 1
             self.parts.append(SteadyPart(track.azimuth, tone.earlier_floor, tone.lines, alone))

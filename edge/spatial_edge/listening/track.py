@@ -122,6 +122,9 @@ class Tracker:
         for track in self.tracks:
             track.azimuth = wrap(track.azimuth - degrees)
 
+    def apart_from(self, track: Track, detections: list[Detection]) -> list[Detection]:
+        return [found for found in detections if track.gap(found.azimuth) >= self.tuning.gate]
+
     def drop_candidates(self, under: float, but: Track) -> None:
         """Those that have never been detected with this probability."""
         self._candidates = [one for one in self._candidates if one is but or one.surest >= under]

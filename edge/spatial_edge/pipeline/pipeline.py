@@ -206,6 +206,8 @@ class Pipeline:
         """Runs the block that has just been filled. Past `end` it holds only padding."""
         localizer, offset, heading = self._localizer, self._offset, self._rules.heading
         block = self._rules.playback.cancelled(offset, self._block.T[self._channels])
+        if (ids := self._rules.stopped(offset + BLOCK)) or localizer.stopped:
+            localizer.stopped = [own for own, one in self._sources.items() if one.event.id in ids]
         heard = localizer.hear(offset, block, bool(self._bearings), heading)
         self._offset, self._filled = offset + BLOCK, 0
         news = News(self._offset if end is None else min(end, self._offset))
