@@ -13,12 +13,13 @@ from spatial_edge.frontend.constants import ONE, constant
 from spatial_edge.frontend.field import TINY, SoundField
 from spatial_edge.frontend.stft import FRAMES
 from spatial_edge.inference.network import Network, initial_state
-from spatial_edge.listening.locate import SpatialSpectrum
+from spatial_edge.listening.locate import FAINTEST_LOGIT, SpatialSpectrum
 from spatial_edge.listening.steady import SteadyPart
 
 SAME_SOURCE = 16.0  # degrees within which a tracked source is the one aimed at, not a rival
 CLEAR = 20.0  # times the noise floor, that a lone source must reach to need no network
 NOISE_OVER_FLOOR = 1.5  # the floor is a minimum, and so lies under the noise's mean
+ECHO_LOGIT = -0.5  # beside a settled source, what the locator finds under this is mostly its echo
 LEAST_GAIN = 0.15
 SILENCED = 0.03  # an output with less than this share of the first mic's power holds no source
 FORGETTING = constant(0.9)  # per silenced block, of the network's memory
@@ -45,11 +46,11 @@ class LocatedBlock(NamedTuple):
     def rivals(self, azimuth: float) -> list[Direction]:
         return [other for other in self.sounding if abs(wrap(other[0] - azimuth)) > SAME_SOURCE]
 
-    def is_alone(self, azimuth: float) -> bool:
+    def is_alone(self, azimuth: float, settled: bool = False) -> bool:
         """Whether a source has the room to itself, so that there is nothing to separate."""
         return (
             not self.rivals(azimuth)
-            and self.spatial_spectrum.only_from(azimuth)
+            and self.spatial_spectrum.only_from(azimuth, ECHO_LOGIT if settled else FAINTEST_LOGIT)
             and self.field.level > CLEAR * np.add.reduce(self.field.heard.floor)
         )
 
@@ -87,11 +88,12 @@ class Extractor:
         self._beams = Beams(mics)
         self._network = network
         self._state = initial_state(network)
+        self.settled = False  # whether its source has long been sounding
 
     def __call__(self, located: LocatedBlock, direction: Direction) -> np.ndarray:
         """(FRAMES, bins) spectra of the source as the first mic hears it."""
         steady = located.steady_at(direction[0])
-        if steady.alone if steady else located.is_alone(direction[0]):
+        if steady.alone if steady else located.is_alone(direction[0], self.settled):
             spectra = denoised(located.field, steady)
         else:
             features, context = network_inputs(self._beams, self._steerings, located, direction)

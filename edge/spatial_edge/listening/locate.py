@@ -42,10 +42,10 @@ class SpatialSpectrum(NamedTuple):
         here, elsewhere = _split(self.logits, azimuth)
         return _probability(here), _probability(elsewhere)
 
-    def only_from(self, azimuth: float) -> bool:
-        """Whether there has lately been sound from `azimuth`, and no sign of any from elsewhere."""
+    def only_from(self, azimuth: float, sign: float = FAINTEST_LOGIT) -> bool:
+        """Whether there has lately been sound from `azimuth`, and no logit of `sign` elsewhere."""
         here, elsewhere = _split(self.lately, azimuth)
-        return here > 0 and elsewhere < FAINTEST_LOGIT
+        return here > 0 and elsewhere < sign
 
 
 class Detector(Protocol):

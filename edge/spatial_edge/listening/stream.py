@@ -67,7 +67,7 @@ class _Stream:
 class SourceStream(_Stream):
     def advance(self, track: Track, replay: int, thorough: bool) -> list[Piece]:
         """Unless `thorough`, a plain beam will do."""
-        direction = track.azimuth, track.elevation
+        direction, self._extract.settled = (track.azimuth, track.elevation), track.settled
 
         def spectra_of(located: LocatedBlock) -> Spectra:
             if thorough:

@@ -58,6 +58,10 @@ class Track:
     def sounding(self) -> bool:
         return not self.silence
 
+    @property
+    def settled(self) -> bool:
+        return self.age >= self._tuning.settled
+
     def gap(self, azimuth: float) -> float:
         return abs(wrap(azimuth - self.azimuth))
 
@@ -179,8 +183,8 @@ class Tracker:
     def _is_proven(self, track: Track) -> bool:
         """Beside another source, a weak candidate is most often that one's echo from a wall."""
         tuning = self.tuning
-        beside = [other.age for other in self.sources if other.silence <= 1]
-        rival = tuning.rival if min(beside, default=0) < tuning.settled else tuning.settled_rival
+        beside = [other for other in self.sources if other.silence <= 1]
+        rival = tuning.settled_rival if all(other.settled for other in beside) else tuning.rival
         weak = bool(beside) and track.surest < rival
         return track.evidence >= (tuning.weak_proof if weak else tuning.proof)
 
