@@ -8,6 +8,8 @@ ALARM, BEEP = "alarm", "beep"
 
 # Watched by default for automations, but too ordinary to notify anyone of.
 EVERYDAY = (SPEECH, MUSIC, "cough", "laughter")
+# What a television or a radio is mostly named.
+PROGRAMME = (SPEECH, MUSIC)
 # Only mute silences these, or a rule that names them outright.
 EMERGENCIES = (SMOKE_ALARM, CO_ALARM)
 # Told by their rhythm, so they need no tagger.

@@ -127,10 +127,19 @@ def test_an_alarm_that_seems_to_come_from_an_ignored_programme_is_told_with_its_
     assert (alert.azimuth, alert.zone, alert.events) == (50, "door", ("alarm",))
 
 
-def test_an_alarm_that_leaks_into_a_programmes_audio_keeps_its_own_place():
-    sources = sounding(("speech", 180), ("alarm", 50))
-    steps = decided(sound("alarm", range(1, 30), azimuth=180), sources=sources)
-    assert [alert.azimuth for step in steps for alert in step.alerts] == [50, 50]
+@pytest.mark.parametrize("label", ["alarm", "doorbell"])
+@pytest.mark.parametrize(("own", "azimuth"), [(0.5, 50), (0.1, 180)])
+def test_a_sound_that_leaks_into_a_programmes_audio_keeps_its_own_place(label, own, azimuth):
+    windows = [window(n, "tv", 180.0, speech=1.0, **{label: SURE}) for n in range(1, 30)]
+    windows += [window(n, "own", 50.0, **{label: own}) for n in range(1, 30)]
+    [alert] = cleared(windows, watched=[label])
+    assert alert.azimuth == azimuth
+
+
+@pytest.mark.parametrize(("label", "azimuth"), [("alarm", None), ("dog", 50)])
+def test_an_alarm_of_which_the_locator_is_never_sure_has_no_bearing(label, azimuth):
+    [alert] = cleared([replace(one, surest=0.8) for one in sound(label, range(1, 30))])
+    assert alert.azimuth == azimuth
 
 
 @pytest.mark.parametrize("places", [[("music", 180)], [("alarm", 180), ("alarm", 50)]])

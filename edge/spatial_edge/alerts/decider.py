@@ -13,7 +13,7 @@ from spatial_edge.alerts.precedent import Precedent
 from spatial_edge.alerts.rules import Rules
 from spatial_edge.arrays.geometry import wrap
 from spatial_edge.config.rules import AlertTiming
-from spatial_edge.labels import ALARM, EMERGENCIES, MUSIC, SPEECH
+from spatial_edge.labels import ALARM, EMERGENCIES, MUSIC, PROGRAMME
 from spatial_edge.naming.rhythms.detector import Rhythm
 from spatial_edge.naming.tagger import DEFAULT_THRESHOLD
 from spatial_edge.naming.window import Window
@@ -24,6 +24,7 @@ NEAR = 0.5  # of the threshold, from which a miss is worth noting
 BORNE_OUT = 0.5  # the score from which a window is taken to hold music, or an alarm
 MUSIC_SECONDS = 8.0  # as long as the stretch of tone that an alarm rests on
 SAME_PLACE = 20.0  # degrees
+DIRECT = 0.92  # the locator gets this sure of an alarm in the room, and seldom of one next door
 MOST_EVENTS = 32  # that an alert lists
 
 
@@ -51,10 +52,10 @@ def _beeps(source: Source, azimuth: float | None) -> bool:
 
 
 def _alarm_bearing(azimuth: float | None, sources: Sequence[Source]) -> float | None:
-    """A tone leaks into a programme's audio, and shares onsets with it, so it may seem to come
-    from there. A source elsewhere that is named an alarm knows better."""
+    """A syllable or a note that begins with a beep can lend it a programme's bearing. A source
+    elsewhere that is named an alarm knows better."""
     there = {source.label for source in sources if _beeps(source, azimuth)}
-    if ALARM in there or there.isdisjoint((SPEECH, MUSIC)):
+    if ALARM in there or there.isdisjoint(PROGRAMME):
         return azimuth
     return next((source.azimuth for source in sources if source.label == ALARM), azimuth)
 
@@ -134,8 +135,6 @@ class Decider:
         alerts, misses = [], []
         for label, watch in list(self._watches.items()):
             self._weigh(watch, step.time)
-            if watch.alert and label == ALARM:
-                self._place_alarm(watch.alert, step.sources)
             if watch.alert and label not in before:
                 alerts.append(watch.report())
             elif watch.alert and step.time >= watch.alert.heard + watch.policy.hold_seconds:
@@ -197,7 +196,7 @@ class Decider:
         watch.evidence.add(clue)
         if watch.alert and clue.score >= KEEPING * self._threshold(label) and self._counts(clue):
             watch.alert.heard = now
-            self._note_source(watch.alert, clue.window)
+            self._note_source(watch.alert, label, clue.window)
 
     def _is_ignored(self, window: Window, label: str) -> bool:
         return self._rules.silences(label, window.azimuth, window.elevation)
@@ -214,20 +213,17 @@ class Decider:
         if not watch.alert and confidence >= threshold and self._may_raise(watch, now):
             watch.alert, watch.near_miss = _OpenAlert(next(self._ids), start, now, now), None
             for clue in clues:
-                self._note_source(watch.alert, clue.window)
+                self._note_source(watch.alert, watch.label, clue.window)
         if watch.alert:
             watch.alert.confidence = max(watch.alert.confidence, confidence)
         elif threshold > confidence > max(NEAR * threshold, (watch.near_miss or (0, 0))[1]):
             watch.near_miss = NearMiss(watch.label, confidence, start)
 
-    def _place_alarm(self, alert: _OpenAlert, sources: Sequence[Source]) -> None:
-        if (azimuth := _alarm_bearing(alert.azimuth, sources)) != alert.azimuth:
-            alert.azimuth, alert.zone = azimuth, self._rules.zone_at(azimuth)
-
-    def _note_source(self, alert: _OpenAlert, window: Window) -> None:
+    def _note_source(self, alert: _OpenAlert, label: str, window: Window) -> None:
         """The first located source lends the alert its bearing."""
         if window.event is not None:
             alert.rests_on(window.event)
-        if alert.azimuth is None and window.azimuth is not None:
+        guessed = label == ALARM and window.surest < DIRECT
+        if alert.azimuth is None and window.azimuth is not None and not guessed:
             alert.azimuth = window.azimuth
             alert.zone = self._rules.zone_at(window.azimuth, window.elevation)

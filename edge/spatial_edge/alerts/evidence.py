@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from spatial_edge.alerts.policy import Policy
 from spatial_edge.alerts.precedent import Precedent
+from spatial_edge.labels import PROGRAMME
 from spatial_edge.naming.window import WINDOW_SECONDS, Window
 
 FAINT = 0.03  # a score under this is no evidence
 ROOM_SHARE = 0.5  # of a score on which a source and the room are both heard
 UNLOCATED = 2.0  # the caution with the room's score, where no source bears it out
+LEAKED = 0.7  # how far talk or music in a window speaks against its source having made a sound
 PAUSES = 1.0  # seconds over which evidence may be spread, beyond twice its own length
 
 
@@ -26,6 +28,16 @@ class Clue(NamedTuple):
 def _doubted(score: float, caution: float) -> float:
     """With its odds divided by `caution`, so that a sure score stays sure."""
     return score / (score + caution * (1 - score))
+
+
+def _owner(sources: Sequence[Window], label: str) -> Window:
+    """A sound leaks into a programme's audio, and may score as high there as in its own."""
+
+    def claim(window: Window) -> float:
+        programme = max(window.scores.get(other, 0) for other in PROGRAMME if other != label)
+        return window.scores[label] * (1 - LEAKED * programme)
+
+    return max(sources, key=claim)
 
 
 def find_clue(
@@ -46,7 +58,7 @@ def find_clue(
     if best and label in best.taught:
         return Clue(best.scores[label], best, True)
     if len(allowed) < len(hints) or not room:
-        return Clue(precedent.score(best, label), best, False) if best else None
+        return Clue(precedent.score(best, label), _owner(sources, label), False) if best else None
     if label in room.taught:
         return Clue(room.scores[label], best or room, True)
     in_room = precedent.score(room, label)
@@ -55,7 +67,7 @@ def find_clue(
     # The room's score counts against a source only as far as that source fills the room.
     own = precedent.score(best, label)
     share = ROOM_SHARE * (1 if in_room > own else min(best.energy / (room.energy + 1e-20), 1))
-    return Clue(own + share * (in_room - own), best, False)
+    return Clue(own + share * (in_room - own), _owner(sources, label), False)
 
 
 class Evidence:

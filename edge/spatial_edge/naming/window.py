@@ -26,6 +26,7 @@ class Window:
     energy: float = 0.0  # the sum of the spectra's power
     taught: tuple[str, ...] = ()  # the labels whose scores rest on what the owner taught
     tuned: bool = True  # it was scored by the kind of tagger that the alerts' policies suit
+    surest: float = 1.0  # the highest probability that the locator has given its source
 
     @property
     def start(self) -> float:

@@ -86,7 +86,7 @@ class FollowedSource:
         """The audio since the last call, scored."""
         windows = list(self._cutter.cut(*self.event.array_direction()))
         for window in windows:
-            window.source, window.event = self.id, self.event.id
+            window.source, window.event, window.surest = self.id, self.event.id, self._track.surest
         return windows
 
     def name(self, windows: list[Window], news: News) -> None:
