@@ -73,6 +73,19 @@ def test_a_dog_on_television_raises_nothing_through_the_room_and_a_real_one_does
     assert [a.azimuth for a in cleared(television + real, ignore={"tv": ("dog",)})] == [0]
 
 
+def test_the_room_raises_nothing_just_after_an_ignored_track_has_broken_off():
+    programme, ignore = sound("speech", range(1, 10), azimuth=180), {"tv": "all"}
+    assert not cleared([*programme, window(10, None, speech=SURE)], ignore=ignore)
+    assert cleared([*programme, window(14, None, speech=SURE)], ignore=ignore)
+
+
+@pytest.mark.parametrize(("score", "raised"), [(0.8, False), (SURE, True)])
+def test_an_ignored_programme_raises_nothing_through_another_source(score, raised):
+    windows = sound("speech", range(1, 10), azimuth=180)
+    windows += [window(number, "2", 50.0, speech=score) for number in (5, 6)]
+    assert bool(cleared(windows, ignore={"tv": "all"})) == raised
+
+
 def test_only_watched_labels_raise_alerts_and_taught_ones_at_once():
     taught = [window(9, taught=("washer",), washer=0.6)]
     assert [a.label for a in cleared(sound("dog", range(2, 9)) + taught, watched=())] == ["washer"]

@@ -21,10 +21,11 @@ from spatial_edge.results import Alert, NearMiss, Source, Step
 
 KEEPING = 0.6  # of its threshold, that a score needs to keep an open alert going
 NEAR = 0.5  # of the threshold, from which a miss is worth noting
-BORNE_OUT = 0.5  # the score from which a window is taken to hold music, or an alarm
+BORNE_OUT = 0.5  # the score from which a window is taken to hold its label
 MUSIC_SECONDS = 8.0  # as long as the stretch of tone that an alarm rests on
 SAME_PLACE = 20.0  # degrees
 DIRECT = 0.92  # the locator gets this sure of an alarm in the room, and seldom of one next door
+LINGERING = 1.0  # seconds
 MOST_EVENTS = 32  # that an alert lists
 
 
@@ -109,6 +110,9 @@ class Decider:
         self._watches: dict[str, _Watch] = {}  # only those with something in hand
         self._precedent = Precedent()
         self._music_heard = -math.inf
+        self._ignored_heard: dict[
+            str, float
+        ] = {}  # when an ignored source last bore each label out
         self._due = math.inf  # when they next need a look, if nothing is heard
 
     def decide(self, step: Step, rhythms: Sequence[Rhythm], watched: Collection[str]) -> Step:
@@ -199,7 +203,13 @@ class Decider:
             self._note_source(watch.alert, label, clue.window)
 
     def _is_ignored(self, window: Window, label: str) -> bool:
-        return self._rules.silences(label, window.azimuth, window.elevation)
+        """The room is ignored with a source, and a little longer: a track can break off early."""
+        ignored = self._rules.silences(label, window.azimuth, window.elevation)
+        if window.event is None:
+            return ignored or self._ignored_heard.get(label, -math.inf) > window.start - LINGERING
+        if ignored and window.scores[label] >= BORNE_OUT:
+            self._ignored_heard[label] = window.end
+        return ignored
 
     def _counts(self, clue: Clue) -> bool:
         return not self._rules.is_playback(clue.window)

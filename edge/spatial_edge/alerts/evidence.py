@@ -14,6 +14,7 @@ FAINT = 0.03  # a score under this is no evidence
 ROOM_SHARE = 0.5  # of a score on which a source and the room are both heard
 UNLOCATED = 2.0  # the caution with the room's score, where no source bears it out
 LEAKED = 0.7  # how far talk or music in a window speaks against its source having made a sound
+OVERHEARD = 10.0  # the caution with talk or music, which may be an ignored programme's leaking in
 PAUSES = 1.0  # seconds over which evidence may be spread, beyond twice its own length
 
 
@@ -58,7 +59,11 @@ def find_clue(
     if best and label in best.taught:
         return Clue(best.scores[label], best, True)
     if len(allowed) < len(hints) or not room:
-        return Clue(precedent.score(best, label), _owner(sources, label), False) if best else None
+        if not best:
+            return None
+        ignored = [one.scores[label] for one in hints if one.event and is_ignored(one, label)]
+        caution = 1 + OVERHEARD * max(ignored, default=0) * (label in PROGRAMME)
+        return Clue(_doubted(precedent.score(best, label), caution), _owner(sources, label), False)
     if label in room.taught:
         return Clue(room.scores[label], best or room, True)
     in_room = precedent.score(room, label)
