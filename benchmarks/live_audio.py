@@ -5,6 +5,8 @@
 Two talkers speak at once, equally loud, in a simulated room with a ReSpeaker USB. whisper-base
 transcribes the first mic, and what `listen` and `extract` give for each talker's azimuth, whole
 and direct. Its transcript of the dry clip is the reference. It needs the `transformers` package.
+
+With `--only television`, people speak in turn under a programme that is 0 to 6 dB louder.
 """
 
 import argparse
@@ -12,14 +14,14 @@ import hashlib
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 import torch
 from transformers import WhisperForConditionalGeneration, WhisperProcessor, logging
 
-from benchmarks.voice_scenes import ARRAY, extracted, listened
+from benchmarks.voice_scenes import ARRAY, Home, Turn, extracted, home, listened, trimmed
 from edge_export.simulate.arrays import random_build
 from edge_export.simulate.corpus import Clip, read_corpus
 from edge_export.simulate.room import random_room
@@ -27,12 +29,13 @@ from edge_export.simulate.scene import Cue, Scene, frame_power, place, render
 from spatial_edge.frontend.stft import HOP, RATE
 from spatial_edge.inference.bundle import load_bundle
 from spatial_edge.pipeline.pipeline import Pipeline
-from spatial_edge.render.direct import DirectSound
 from spatial_edge.render.follow import Target
 
 MODEL = "openai/whisper-base"
 SHORTEST, LONGEST, LEAD = 4 * RATE, 8 * RATE, RATE
 SNR_DB = 25.0
+
+Corpus = dict[str, list[Clip]]
 
 
 class Whisper:
@@ -83,34 +86,48 @@ def scenes(clips: list[Clip], count: int, talkers: int) -> Iterator[Scene]:
         yield render(rng, room, cues, len(cues[0].dry), SNR_DB)
 
 
-def recognition(clips: list[Clip], args: argparse.Namespace) -> None:
+def _transcribe(homes: Iterable[tuple[Home, list[np.ndarray]]], args: argparse.Namespace) -> None:
+    """Takes each scene with what was said in each of its turns."""
     whisper, models = Whisper(args.cache), load_bundle(args.models)
-    words, errors = 0, Counter[str]()
-    for scene in scenes(clips, args.scenes, talkers=2):
-        pipeline = Pipeline(ARRAY, models)
-        targets = [Target("bearing", "", heard.cue.placement.azimuth) for heard in scene.sources]
-        for target in targets:
-            pipeline.steer(str(target), target.azimuth)
-        steps = pipeline.process(scene.mixture) + pipeline.finish()
-        direct = list(map(DirectSound(), steps))
-        mixed = whisper.words(scene.mixture[:, 0].copy())
-        for heard, target in zip(scene.sources, targets, strict=True):
-            reference = whisper.words(heard.cue.dry)
-            words += len(reference)
-            errors["first mic"] += word_errors(reference, mixed)
-            for part, own in ("whole", steps), ("direct", direct):
-                streams = listened(own, target), extracted(scene.mixture, own, target)
-                for name, stream in zip(("listen", "extract"), streams, strict=True):
-                    errors[f"{name}, {part}"] += word_errors(reference, whisper.words(stream))
-    print(f"word error over {words} words of {2 * args.scenes} talkers")
+    words, talkers, errors = 0, 0, Counter[str]()
+    for scene, said in homes:
+        steps = scene.steps(models, [turn.azimuth for turn in scene.turns])
+        for turn, dry in zip(scene.turns, said, strict=True):
+            streams = {"first mic": scene.mixture[:, 0].copy()}
+            for part in "whole", "direct":
+                choice = steps, Target("bearing", "", turn.azimuth), part == "direct"
+                streams[f"listen, {part}"] = listened(*choice)
+                streams[f"extract, {part}"] = extracted(scene.mixture, *choice)
+            reference = whisper.words(dry)
+            words, talkers = words + len(reference), talkers + 1
+            for name, stream in streams.items():
+                errors[name] += word_errors(reference, whisper.words(stream[turn.start : turn.end]))
+    print(f"word error over {words} words of {talkers} talkers")
     for name, count in errors.items():
         print(f"  {name:18}{count / words:6.1%}")
 
 
-def onsets(clips: list[Clip], args: argparse.Namespace) -> None:
+def recognition(corpus: Corpus, args: argparse.Namespace) -> None:
+    def as_home(scene: Scene) -> tuple[Home, list[np.ndarray]]:
+        cues = [heard.cue for heard in scene.sources]
+        turns = [Turn(0, len(cue.dry), cue.placement.azimuth, cue.dry) for cue in cues]
+        return Home(scene.mixture, turns, 0), [cue.dry for cue in cues]
+
+    _transcribe(map(as_home, scenes(corpus["speech"], args.scenes, talkers=2)), args)
+
+
+def television(corpus: Corpus, args: argparse.Namespace) -> None:
+    rng = np.random.default_rng(4)
+    clips = [said for clip in corpus["speech"] if len(said := trimmed(clip.samples)) > SHORTEST]
+    picks = (rng.choice(len(clips), 2, replace=False) for _ in range(args.scenes))
+    talks = ([clips[index][: 6 * RATE] for index in pick] for pick in picks)
+    _transcribe(((home(rng, corpus, said, 14, (0, 6)), said) for said in talks), args)
+
+
+def onsets(corpus: Corpus, args: argparse.Namespace) -> None:
     """A start is kept if the stream has begun by the end of its first loud 16 ms."""
     models, kept = load_bundle(args.models), {Target("talker"): 0, Target("label", "speech"): 0}
-    for scene in scenes(clips, 4 * args.scenes, talkers=1):
+    for scene in scenes(corpus["speech"], 4 * args.scenes, talkers=1):
         power = frame_power(scene.sources[0].cue.dry, HOP)
         onset = (int(np.argmax(power > power.max() / 100)) + 1) * HOP
         steps = Pipeline(ARRAY, models).process(scene.mixture[: onset + 2 * RATE])
@@ -127,12 +144,12 @@ def main() -> None:
     parser.add_argument("--scenes", type=int, default=30)
     parser.add_argument("--models", type=Path, help="a bundle (default: the shipped one)")
     parser.add_argument("--cache", type=Path, help="a file that keeps transcripts between runs")
-    parser.add_argument("--only", choices=("onsets", "recognition"))
+    parser.add_argument("--only", choices=("onsets", "recognition", "television"))
     args = parser.parse_args()
-    clips = read_corpus(args.corpus, args.part)["speech"]
-    for measure in (onsets, recognition):
+    corpus = read_corpus(args.corpus, args.part)
+    for measure in (onsets, recognition, television):
         if args.only in (None, measure.__name__):
-            measure(clips, args)
+            measure(corpus, args)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Long scenes in which people speak up in a room, for the benchmarks of live audio."""
 
 import pickle
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -22,6 +22,7 @@ from spatial_edge.render.follow import Target
 from spatial_edge.render.formats import Mono
 from spatial_edge.render.hindsight import Hindsight
 from spatial_edge.render.mixer import Mixer
+from spatial_edge.render.refine import Refiner
 from spatial_edge.results import Step
 
 ARRAY = load_array("respeaker-usb-v2").geometry
@@ -61,18 +62,29 @@ def cached(path: Path, make: Callable[[], T]) -> T:
     return pickle.loads(path.read_bytes())
 
 
-def listened(steps: Iterable[Step], target: Target) -> np.ndarray:
-    """What `listen` writes, without its delay."""
+def _refined(steps: Iterable[Step], target: Target, direct: bool) -> Iterator[Step]:
+    refine, only = Refiner(direct), str(target) if target.kind == "bearing" else None
+    return (refine(step, only) for step in steps)
+
+
+def _mixed(steps: Iterable[Step], target: Target) -> np.ndarray:
     mixer = Mixer(target, Mono())
     blocks = [block for step in steps for block in mixer.process(step)]
     return np.concatenate([*blocks, *mixer.finish()])[mixer.delay :, 0]
 
 
-def extracted(mixture: np.ndarray, steps: Iterable[Step], target: Target) -> np.ndarray:
+def listened(steps: Iterable[Step], target: Target, direct: bool = False) -> np.ndarray:
+    """What `listen` writes, without its delay."""
+    return _mixed(_refined(steps, target, direct), target)
+
+
+def extracted(
+    mixture: np.ndarray, steps: Iterable[Step], target: Target, direct: bool = False
+) -> np.ndarray:
     """What `extract` writes for a bearing."""
     hindsight = Hindsight(ARRAY, only=str(target))
     hindsight.hear(mixture)
-    return listened(hindsight(steps), target)
+    return _mixed(hindsight(_refined(steps, target, direct)), target)
 
 
 def trimmed(samples: np.ndarray) -> np.ndarray:

@@ -29,7 +29,6 @@ from edge_export.simulate.corpus import read_corpus
 from spatial_edge.arrays.geometry import wrap
 from spatial_edge.frontend.stft import RATE
 from spatial_edge.inference.bundle import load_bundle
-from spatial_edge.render.direct import DirectSound
 from spatial_edge.render.follow import Target
 from spatial_edge.render.formats import pcm16
 from spatial_edge.results import Step
@@ -109,7 +108,7 @@ def measure(args: argparse.Namespace, suite: str, model: WakeWord) -> None:
     for path, scene in homes(args, suite):
         steps = cached(path.with_suffix(".steps"), partial(scene.steps, models))
         streams = {"bare mic": scene.mixture[:, 0], "listen": listened(steps, Target("talker"))}
-        streams["--part direct"] = listened(map(DirectSound(), steps), Target("talker"))
+        streams["--part direct"] = listened(steps, Target("talker"), direct=True)
         for name, stream in streams.items():
             words = (stream[turn.start - BEFORE : turn.end + AFTER] for turn in scene.turns)
             counts[name] += sum(map(model.wakes, words))

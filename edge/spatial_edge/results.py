@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 
 if TYPE_CHECKING:
+    from spatial_edge.listening.localizer import Heard
+    from spatial_edge.listening.stream import ExtractedBlock
     from spatial_edge.naming.window import Window
 
 SCHEMA = 1
@@ -162,8 +164,7 @@ class Audio:
     id: str
     offset: int  # index in the stream of the first sample
     samples: np.ndarray
-    # The offset and spectra of each block with less of the room's echo, for `render.direct`.
-    direct: Sequence[tuple[int, np.ndarray]] = field(default=(), repr=False, compare=False)
+    blocks: Sequence[ExtractedBlock] = field(default=(), repr=False, compare=False)  # with spectra
 
 
 @dataclass(slots=True)
@@ -180,6 +181,7 @@ class Step:
     # Those of ignored sources too. The sources' come before the room's.
     windows: tuple[Window, ...] = field(default=(), repr=False, compare=False)
     spectra: np.ndarray | None = field(default=None, repr=False, compare=False)  # of the first mic
+    heard: Heard | None = field(default=None, repr=False, compare=False)
 
 
 def _from_array(azimuth: float | None, heading: float | None) -> float | None:

@@ -13,7 +13,8 @@ import pytest
 import soundfile
 
 from spatial_edge.errors import UserError
-from spatial_edge.frontend.stft import BINS, BLOCK, FRAMES, HOP, RATE, stft
+from spatial_edge.frontend.stft import BINS, BLOCK, FRAMES, HOP, RATE, WINDOW, stft
+from spatial_edge.listening.stream import ExtractedBlock
 from spatial_edge.outputs.audio_client import find_socket, read_steps
 from spatial_edge.outputs.audio_socket import MOST_ASKING, AudioSocket, default_socket, is_served
 from spatial_edge.outputs.audio_wire import decode, encode
@@ -47,22 +48,20 @@ def listen(home, served, *options):
 
 def test_a_listener_can_ask_for_the_direct_sound(home, served):
     samples = noise(1.04)
-    spectra = stft(samples / 2).reshape(-1, FRAMES, BINS)
+    spectra = stft(samples).reshape(-1, FRAMES, BINS)
     blocks = list(enumerate(zip(samples[:-HOP].reshape(-1, BLOCK), spectra, strict=True)))
     process = home.start("listen", "--azimuth", "30", "--part", "direct")
     wait_for_listeners(served.steps)
     served.on_step(Step(0.064, -30), [])
     (beam,) = served.control.beams
-    for index, (whole, direct) in blocks:
+    for index, (part, whole) in blocks:
         at = (index + 1) * BLOCK - HOP
-        served.on_step(
-            Step((index + 2) * BLOCK / RATE, -30, audio=(Audio(beam, at, whole, [(at, direct)]),)),
-            [],
-        )
+        audio = Audio(beam, at, part, [ExtractedBlock(at, part, whole, whole / 2, whole, (30, 0))])
+        served.on_step(Step((index + 2) * BLOCK / RATE, -30, audio=(audio,)), [])
     served.close()
     assert process.wait() == 0
     heard = np.frombuffer(process.stdout, "<i2")[BLOCK:][: len(samples) - HOP] / 32768
-    assert np.allclose(heard[:HOP], samples[:HOP], atol=1e-4)
+    assert np.allclose(heard[:HOP], samples[:HOP] * (1 - WINDOW[:HOP] ** 2 / 2), atol=1e-4)
     assert np.allclose(heard[HOP:], samples[HOP:-HOP] / 2, atol=1e-4)
 
 

@@ -15,11 +15,11 @@ from spatial_edge.cli.offline import Offline, add_offline_options, writing_to
 from spatial_edge.cli.render_options import add_render_options, renderer_from
 from spatial_edge.errors import UserError
 from spatial_edge.frontend.stft import RATE
-from spatial_edge.render.direct import DirectSound
 from spatial_edge.render.follow import Target, parse_target
 from spatial_edge.render.formats import Renderer
 from spatial_edge.render.hindsight import Hindsight
 from spatial_edge.render.mixer import render_aligned
+from spatial_edge.render.refine import Refiner
 
 WAV_BYTES = 2**32 - 2**16  # past this, a WAV file has to be RF64
 FLAC_CHANNELS = 8
@@ -90,9 +90,9 @@ def _blocks(
         pipeline.steer(str(target), target.azimuth, target.elevation)
         pipeline.max_extracted = 0  # nobody hears the events' own audio
     if not (tied := offline.factory.models.tied.get("soundcompass")):
-        hindsight = Hindsight(pipeline.array, only=next(iter(bearings), None))
-        steps = offline.steps(recording, pipeline, hindsight.hear)
-        heard = map(DirectSound(), steps) if args.part == "direct" else steps
+        only, refine = next(iter(bearings), None), Refiner(args.part == "direct")
+        hindsight = Hindsight(pipeline.array, only)
+        heard = (refine(step, only) for step in offline.steps(recording, pipeline, hindsight.hear))
         yield from render_aligned(hindsight(heard), target, renderer, recording.samples)
         return
     from spatial_edge.papers.soundcompass import SoundCompassExtractor, revoiced

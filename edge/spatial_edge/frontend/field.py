@@ -34,13 +34,13 @@ def band_rise(ratios: np.ndarray) -> float:
     return max(BAND_MEAN.dot(ratios).tolist())
 
 
-def spread_mics(array: MicArray) -> list[int]:
+def spread_mics(array: MicArray, most: int = MAX_MICS) -> list[int]:
     """The channels to use: the first, then each time the one farthest from those chosen."""
-    if len(array) <= MAX_MICS:
+    if len(array) <= most:
         return list(range(len(array)))
     gaps = np.linalg.norm(array.mics[:, None] - array.mics, axis=-1).round(6)
     chosen = [0]
-    while len(chosen) < MAX_MICS:
+    while len(chosen) < most:
         chosen.append(int(gaps[chosen].min(axis=0).argmax()))
     return sorted(chosen)
 
@@ -60,6 +60,7 @@ class BlockSpectra(NamedTuple):
     rise: float  # the most that any band stands over its floor, as a ratio of powers
     total: float  # the sum of `power`
     steady_rise: float  # the same as `rise`, of the floor over the room's lasting background
+    samples: np.ndarray  # (mics, BLOCK)
 
     @property
     def level_dbfs(self) -> float:
@@ -107,6 +108,7 @@ class FrontEnd:
         self._covariance = np.zeros((len(channels), len(channels), USED_BINS), np.float32)
         self._fields = 0
         self._level = 0.0
+        self.gains = self._leveller.gains  # (mics, 1, 1), changed in place
         self.restart()
 
     def restart(self) -> None:
@@ -140,14 +142,14 @@ class FrontEnd:
             self._blocks += 1
             if self._blocks % BACKGROUND_STRIDE == 0:
                 self._steady_rise = band_rise(np.minimum(floor, power) / self._background(power))
-        rise = band_rise(over_floor)
-        return BlockSpectra(spectra, power, floor, over_floor, rise, total, self._steady_rise)
+        rise, steady_rise = band_rise(over_floor), self._steady_rise
+        return BlockSpectra(spectra, power, floor, over_floor, rise, total, steady_rise, block)
 
     def field(self, heard: BlockSpectra) -> SoundField:
         """The costly half of the work, which a quiet room can go without."""
         if not self.array.ambisonic:
             self._leveller.update(heard.spectra, heard.over_floor)
-        levelled = (heard.spectra.view(np.float32) * self._leveller.gains).view(np.complex64)
+        levelled = (heard.spectra.view(np.float32) * self.gains).view(np.complex64)
         if self._fields % SNAPSHOT_BLOCKS == 0:
             self._past = Covariance(self._covariance)
         faded = self._level + (1 - LEVEL_MEMORY) * (heard.total - self._level)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,19 @@ REPLAY_BLOCKS = 6
 # the same, which keeps its statistics fresh and finds a source that is perfectly steady.
 WAKING_RISE = 4.0
 AWAKE_BLOCKS, FIRST_AWAKE_BLOCKS, DOZE_BLOCKS = 2, 8, 32
+
+
+class Heard(NamedTuple):
+    """One block at the mics in use, without the device's own playback."""
+
+    offset: int
+    array: MicArray
+    samples: np.ndarray  # (mics, BLOCK)
+    gains: np.ndarray  # (mics, 1, 1), that level them
+    heading: float | None
+    # Each source that sounds or is settled, ignored ones too: its azimuth in the array's frame,
+    # and whether it is settled.
+    sources: list[tuple[float, bool]]
 
 
 class Localizer:
@@ -70,6 +84,10 @@ class Localizer:
             self._slept = offset, heard
         self.sounding = self.sounding or self.tracker.busy or heard.steady_rise > OVER_BACKGROUND
         return heard
+
+    def as_heard(self, offset: int, samples: np.ndarray) -> Heard:
+        sources = [(t.azimuth, t.settled) for t in self.tracker.sources if t.settled or t.sounding]
+        return Heard(offset, self.array, samples, self._front.gains, self.heading, sources)
 
     def bearings(self) -> list[float]:
         """The azimuths of the sources that sound now, in the array's frame."""

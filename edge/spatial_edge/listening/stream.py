@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -25,10 +24,23 @@ from spatial_edge.listening.track import Track
 Spectra = tuple[np.ndarray, np.ndarray]  # with the room's echoes, and with less of them
 
 
-class Piece(NamedTuple):
+class Pause(NamedTuple):
     offset: int  # index in the stream of the first sample
     samples: np.ndarray
-    direct: np.ndarray | None  # its spectra with less of the room's echo; None for a pause
+
+
+class ExtractedBlock(NamedTuple):
+    """One block of a source. Spectra are (FRAMES, bins)."""
+
+    offset: int
+    samples: np.ndarray
+    whole: np.ndarray  # their spectra: the source as the first mic hears it
+    direct: np.ndarray  # the same with less of the room's echo
+    mic: np.ndarray  # all that the first mic heard
+    direction: Direction
+
+
+Piece = Pause | ExtractedBlock
 
 
 class _Stream:
@@ -47,19 +59,26 @@ class _Stream:
         spectra = self._extract(located, direction)
         return spectra, direct_sound(located.field, spectra, self._beam(located, direction))
 
-    def _catch_up(self, replay: int, spectra_of: Callable[[LocatedBlock], Spectra]) -> list[Piece]:
+    def _beamed(self, located: LocatedBlock, direction: Direction) -> Spectra:
+        beam = self._beam(located, direction)
+        return beam, beam
+
+    def _catch_up(self, replay: int, direction: Direction, thorough: bool) -> list[Piece]:
         """The present block, after at most `replay` past ones."""
-        recent, pieces = self._localizer.recent, []
+        recent, pieces = self._localizer.recent, list[Piece]()
+        spectra_of = self._extracted if thorough else self._beamed
+        directional = self._localizer.directional
         up_to_date = recent and self._next == recent[-1].offset
         for located in (recent[-1],) if up_to_date else list(recent)[-1 - replay :]:
             if self._next is not None and located.offset < self._next:
                 continue
             if self._next is not None and located.offset > self._next:
                 pause = self._synthesise.fade(located.offset - self._next)
-                pieces.append(Piece(self._next - HOP, pause, None))
-            mic = located.field.heard.spectra[0]
-            spectra, direct = spectra_of(located) if self._localizer.directional else (mic, mic)
-            pieces.append(Piece(located.offset - HOP, self._synthesise(spectra), direct))
+                pieces.append(Pause(self._next - HOP, pause))
+            mic, first = located.field.heard.spectra[0], located.offset - HOP
+            whole, direct = spectra_of(located, direction) if directional else (mic, mic)
+            samples = self._synthesise(whole)
+            pieces.append(ExtractedBlock(first, samples, whole, direct, mic, direction))
             self._next = located.offset + BLOCK
         return pieces
 
@@ -67,15 +86,8 @@ class _Stream:
 class SourceStream(_Stream):
     def advance(self, track: Track, replay: int, thorough: bool) -> list[Piece]:
         """Unless `thorough`, a plain beam will do."""
-        direction, self._extract.settled = (track.azimuth, track.elevation), track.settled
-
-        def spectra_of(located: LocatedBlock) -> Spectra:
-            if thorough:
-                return self._extracted(located, direction)
-            beam = self._beam(located, direction)
-            return beam, beam
-
-        return self._catch_up(replay, spectra_of)
+        self._extract.settled = track.settled
+        return self._catch_up(replay, (track.azimuth, track.elevation), thorough)
 
 
 class SteeredStream(_Stream):
@@ -83,8 +95,7 @@ class SteeredStream(_Stream):
 
     def towards(self, azimuth: float, elevation: float | None) -> list[Piece]:
         """Without an elevation the bearing is rough, and locks on to a source near it."""
-        direction = self._aim(azimuth, elevation)
-        return self._catch_up(0, lambda located: self._extracted(located, direction))
+        return self._catch_up(0, self._aim(azimuth, elevation), thorough=True)
 
     def _aim(self, azimuth: float, elevation: float | None) -> Direction:
         array = self._localizer.array

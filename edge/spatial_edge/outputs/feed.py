@@ -9,8 +9,8 @@ from itertools import count
 from spatial_edge.errors import UserError
 from spatial_edge.outputs.base import Control, Output
 from spatial_edge.outputs.fanout import Fanout
-from spatial_edge.render.direct import DirectSound
 from spatial_edge.render.follow import Target, parse_target
+from spatial_edge.render.refine import Refiner
 from spatial_edge.results import Message, Step
 
 BEAM = "beam:"  # begins the id under which the pipeline steers for one listener
@@ -22,7 +22,7 @@ class Listener:
 
     def __init__(self, control: Control, text: str, direct: bool = False) -> None:
         self._control, self._text = control, text
-        self._direct = DirectSound() if direct else None
+        self._refine = Refiner(direct)
         self._beam = f"{BEAM}{next(_beams)}"
         self._wish: str | None = None
         self._target = self._parse(text or control.settings.follow)
@@ -42,8 +42,11 @@ class Listener:
                 audio.append(piece)
             elif piece.id == self._beam and self._target.kind == "bearing":
                 audio.append(replace(piece, id=str(self._target)))
-        step = Step(step.time, step.level_dbfs, step.sources, step.events, (*audio,))
-        return self._target, self._direct(step) if self._direct else step
+        step = Step(
+            step.time, step.level_dbfs, step.sources, step.events, (*audio,), heard=step.heard
+        )
+        only = str(self._target) if self._target.kind == "bearing" else None
+        return self._target, self._refine(step, only)
 
     def close(self) -> None:
         self._control.release(self._beam)

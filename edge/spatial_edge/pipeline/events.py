@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from spatial_edge.arrays.geometry import wrap
 from spatial_edge.frontend.stft import BLOCK, BLOCK_SECONDS, RATE, dbfs
 from spatial_edge.listening.heading import mirror_in_world
 from spatial_edge.listening.localizer import Localizer
-from spatial_edge.listening.stream import Piece
+from spatial_edge.listening.stream import ExtractedBlock
 from spatial_edge.listening.track import Track
 from spatial_edge.naming.namer import Namer
 from spatial_edge.results import Event, PathPoint, Phase, Source
@@ -44,13 +45,11 @@ class OpenEvent:
         self._told = ("", 0.0, 0.0, 0.0)  # label, azimuth, peak and time of the last message
         self._note_position(start)
 
-    def hear(self, pieces: list[Piece], now: float) -> None:
+    def hear(self, blocks: Iterable[ExtractedBlock], now: float) -> None:
         """Takes the audio up to `now`, and the track's state then."""
-        for offset, samples, spectra in pieces:
-            if spectra is None:
-                continue
-            sounding = self.track.sounding and (offset + BLOCK) / RATE > self.start
-            power = float(samples.dot(samples)) / BLOCK
+        for block in blocks:
+            sounding = self.track.sounding and (block.offset + BLOCK) / RATE > self.start
+            power = float(block.samples.dot(block.samples)) / BLOCK
             self.power += 0.5 * (power - self.power)
             self._peak = max(self._peak, power)
             if sounding:

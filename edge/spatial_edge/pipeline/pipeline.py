@@ -234,7 +234,7 @@ class Pipeline:
                 for one in rhythms
             ]
         step = self._judged(news, heard.level_dbfs, rhythms)
-        step.spectra = heard.spectra[0]
+        step.spectra, step.heard = heard.spectra[0], localizer.as_heard(offset, heard.samples)
         return step
 
     def _follow(self, news: News, starting: bool) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from spatial_edge.frontend.stft import BLOCK_SECONDS, HOP, RATE
 from spatial_edge.inference.network import Network
 from spatial_edge.listening.audio_buffer import AudioBuffer
 from spatial_edge.listening.localizer import Localizer
-from spatial_edge.listening.stream import Piece, SourceStream
+from spatial_edge.listening.stream import ExtractedBlock, Piece, SourceStream
 from spatial_edge.listening.track import Track
 from spatial_edge.naming.cutter import WindowCutter
 from spatial_edge.naming.namer import Namer
@@ -53,12 +53,12 @@ class News:
 
 def joined(id: str, pieces: list[Piece], origin: int, stop: int) -> Audio:
     """The pieces as one, without what lies before `origin` or after `stop`."""
-    offset, samples, _ = pieces[0]
+    offset, samples = pieces[0][:2]
     if len(pieces) > 1:
         samples = np.concatenate([piece.samples for piece in pieces])
     first = max(offset, origin)
-    direct = [(at, spectra) for at, _, spectra in pieces if spectra is not None]
-    return Audio(id, first, samples[first - offset : stop - offset], direct)
+    blocks = [piece for piece in pieces if isinstance(piece, ExtractedBlock)]
+    return Audio(id, first, samples[first - offset : stop - offset], blocks)
 
 
 class FollowedSource:
@@ -69,18 +69,18 @@ class FollowedSource:
         self._cutter = WindowCutter(context.tagger, context.origin)
         self._recent = AudioBuffer()
         self.id = next(context.ids)
-        pieces = self._extract(self.id, PRE_ROLL_BLOCKS + track.age, thorough, news)
+        blocks = self._extract(self.id, PRE_ROLL_BLOCKS + track.age, thorough, news)
         audio_start = self._recent.start / RATE
         start = max(news.now - (track.age + 1) * BLOCK_SECONDS, audio_start)
         self.event = self._new_event(self.id, Namer(context.thresholds), start, audio_start)
-        self.event.hear(pieces, news.now)
+        self.event.hear(blocks, news.now)
         news.events.append(self.event.report("start", news.now))
 
     def advance(self, thorough: bool, news: News) -> None:
         """Brings the audio and the event up to the present block."""
         if self._track.silence <= TAIL_BLOCKS:
-            pieces = self._extract(self.event.id, PRE_ROLL_BLOCKS, thorough, news)
-            self.event.hear(pieces, news.now)
+            blocks = self._extract(self.event.id, PRE_ROLL_BLOCKS, thorough, news)
+            self.event.hear(blocks, news.now)
 
     def windows(self) -> list[Window]:
         """The audio since the last call, scored."""
@@ -123,16 +123,18 @@ class FollowedSource:
     def _new_event(self, id: str, namer: Namer, start: float, audio_start: float) -> OpenEvent:
         return OpenEvent(id, self._track, self._context.localizer, namer, start, audio_start)
 
-    def _extract(self, id: str, replay: int, thorough: bool, news: News) -> list[Piece]:
-        if pieces := self._stream.advance(self._track, replay, thorough):
-            audio = joined(id, pieces, self._context.origin, news.stop)
-            news.audio.append(audio)
-            self._recent.write(audio.offset, audio.samples)
-            self._recent.forget(self._recent.end - HANDED_OVER)
-        for offset, _, spectra in pieces:
-            if spectra is not None:
-                self._cutter.add(offset + HOP, spectra)
-        return pieces
+    def _extract(
+        self, id: str, replay: int, thorough: bool, news: News
+    ) -> Sequence[ExtractedBlock]:
+        if not (pieces := self._stream.advance(self._track, replay, thorough)):
+            return ()
+        audio = joined(id, pieces, self._context.origin, news.stop)
+        news.audio.append(audio)
+        self._recent.write(audio.offset, audio.samples)
+        self._recent.forget(self._recent.end - HANDED_OVER)
+        for block in audio.blocks:
+            self._cutter.add(block.offset + HOP, block.direct)
+        return audio.blocks
 
     def _hand_over(self, namer: Namer, time: float, news: News) -> None:
         """Ends the event at `time`. The next one gets the audio since then, a second time."""

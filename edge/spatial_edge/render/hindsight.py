@@ -86,7 +86,7 @@ class Hindsight:
             elif event.phase == "start" and (place := self._place_left_by(event)):
                 self._place_of[event.id], place.left_at = place, None
         audio = tuple(Audio(piece.id, piece.offset, piece.samples) for piece in step.audio)
-        light = replace(step, audio=audio, windows=(), spectra=None)
+        light = replace(step, audio=audio, windows=(), spectra=None, heard=None)
         self._held.append((light, [self._keep(piece) for piece in audio]))
         for event in step.events:
             if event.phase == "end":

@@ -11,4 +11,4 @@ def through_loudspeaker(rng: np.random.Generator, played: np.ndarray) -> np.ndar
     driven = played / np.quantile(np.abs(played), 0.999) * rng.uniform(0.7, 1.5)
     distorted = np.tanh(driven + rng.uniform(0.03, 0.12) * driven**2)
     thin = signal.sosfilt(signal.butter(2, 150, "high", fs=RATE, output="sos"), distorted)
-    return np.pad(thin, (rng.integers(RATE // 5), 0))[: len(played)].astype(np.float32)
+    return np.pad(thin, (int(rng.integers(RATE // 5)), 0))[: len(played)].astype(np.float32)
