@@ -25,7 +25,7 @@ BORNE_OUT = 0.5  # the score from which a window is taken to hold its label
 MUSIC_SECONDS = 8.0  # as long as the stretch of tone that an alarm rests on
 SAME_PLACE = 20.0  # degrees
 DIRECT = 0.92  # the locator gets this sure of an alarm in the room, and seldom of one next door
-LINGERING = 1.0  # seconds
+LINGERING = 1.0  # seconds after an ignored sound in which the room may still hold it
 MOST_EVENTS = 32  # that an alert lists
 
 
@@ -110,9 +110,7 @@ class Decider:
         self._watches: dict[str, _Watch] = {}  # only those with something in hand
         self._precedent = Precedent()
         self._music_heard = -math.inf
-        self._ignored_heard: dict[
-            str, float
-        ] = {}  # when an ignored source last bore each label out
+        self._ignored_heard: dict[str, float] = {}  # by label, of any ignored source
         self._due = math.inf  # when they next need a look, if nothing is heard
 
     def decide(self, step: Step, rhythms: Sequence[Rhythm], watched: Collection[str]) -> Step:

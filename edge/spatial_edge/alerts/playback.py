@@ -175,11 +175,11 @@ class EchoTest:
         if audio and (played := playback.played(start, audio.end)) is not None:
             if now < self._due and event.phase != "end":
                 return True
-            if playback.matches(audio.read(start, audio.end), played, event.azimuth):
-                return self._match(now)
             share = playback.beyond_residue(audio)
             if not playback.has_settled and share < TRACE:
                 return True  # no verdict yet: a distorted reflection matches poorly
+            if playback.matches(audio.read(start, audio.end), played, event.azimuth):
+                return self._match(now)
             self._matched = self._matched or (suspect and playback.settled and share < CLEAR_SHARE)
         self._due = now + INTERVAL
         self._misses += 1
