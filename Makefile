@@ -52,7 +52,7 @@ bundle: | $(VENV)/.workstation
 CORPUS ?= runs/corpus
 RUN ?= runs/models
 TEACHERS ?= $(HOME)/.local/share/spatial-edge/yamnet.tflite
-LOCATOR_MINUTES ?= 216
+LOCATOR_MINUTES ?= 328
 EXTRACTOR_MINUTES ?= 201
 TAGGER_MINUTES ?= 220
 FIT = $(BIN)/edge-train fit $(1) --corpus $(CORPUS) --minutes $(2) --threads 1 --out $(RUN)

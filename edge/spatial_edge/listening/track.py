@@ -21,9 +21,9 @@ class Tuning:
     proof: float = 0.7  # the sum of probabilities over `birth` that makes it a source
     rival: float = 0.85  # the probability that a track should reach while another source sounds
     settled: int = 100  # the age from which the locator has got used to a source's echoes
-    settled_rival: float = 0.7  # in place of `rival`, beside such a source
+    settled_rival: float = 0.75  # in place of `rival`, beside such a source
     weak_proof: float = 8.0  # in place of `proof`, if it does not
-    sustain: float = 0.45  # the probability that keeps a source sounding
+    sustain: float = 0.5  # the probability that keeps a source sounding
     resume: float = 0.55  # the probability that ends a pause
     pause: int = 3  # blocks of silence that make one
     patience: int = 24  # blocks of silence that end a source

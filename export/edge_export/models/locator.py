@@ -35,7 +35,7 @@ class Stage(nn.Module):
 class Locator(Model):
     kind = "locator"
 
-    def __init__(self, width: int = 48, depth: int = 3) -> None:
+    def __init__(self, width: int = 48, depth: int = 4) -> None:
         super().__init__()
         self.settings = {"width": width, "depth": depth}
         self.embed = nn.Linear(FEATURES, width)
