@@ -5,6 +5,7 @@ from spatial_edge.frontend.stft import BLOCK, RATE
 from spatial_edge.render.follow import Target
 from spatial_edge.render.formats import Mono
 from spatial_edge.render.mixer import Mixer
+from spatial_edge.render.talker import Floor, Voice
 from tests.rigs.steps import Sound, noise, play
 
 
@@ -69,3 +70,11 @@ def test_ten_minutes_of_talk_are_heard_through_clatter_and_grunts():
 def test_a_speaker_who_was_talked_over_comes_back():
     speech = person("a", 0, 60, 0)
     assert shares([speech, person("b", 15, 2, 90)], 60)(speech, 48) == 1
+
+
+@pytest.mark.parametrize(("paused", "heard"), [(False, "first"), (True, "second")])
+def test_an_equal_takes_the_floor_as_soon_as_its_holder_pauses(paused, heard):
+    floor, first = Floor(), Voice("first", "speech", 0, True, 1.0, True)
+    floor.gains([first])
+    second = Voice("second", "speech", 40, True, 0.8, True)
+    assert floor.gains([first._replace(sounding=not paused), second]) == {heard: 1.0}

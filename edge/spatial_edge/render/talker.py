@@ -39,6 +39,11 @@ class Voice(NamedTuple):
     peak: float  # of its power, round this block
     audible: bool  # whether it is near that peak already, or still
 
+    def displaces(self, holder: Voice) -> bool:
+        """A holder in a pause has only its echo left, so an equal need not be louder than that."""
+        needed = TAKEOVER if holder.sounding or not self.sounding else 1 / TAKEOVER
+        return self.audible and self.peak > needed * holder.peak
+
 
 @dataclass(eq=False)
 class _Place:
@@ -125,11 +130,7 @@ class Floor:
 
     def _loudest(self, talkers: Sequence[Voice]) -> Voice | None:
         holder = next((voice for voice in talkers if voice.id == self._talker), None)
-        rivals = [
-            voice
-            for voice in talkers
-            if not holder or (voice.audible and voice.peak > TAKEOVER * holder.peak)
-        ]
+        rivals = [voice for voice in talkers if not holder or voice.displaces(holder)]
         talker = max(rivals, key=lambda voice: voice.peak, default=holder)
         self._talker = talker.id if talker else None
         return talker
