@@ -30,7 +30,8 @@ LATELY = 4 * BLOCK  # samples of a source that are compared with the residue
 ROOMS_SHARE = 0.5  # of a sound that the residue must leave unexplained
 CLEAR_SHARE = 0.7  # the same, for a source that has long been playback...
 DOUBTFUL_BLOCKS = 4  # ...unless it passes the lesser share in this many blocks on end
-TRACE = 0.1  # a share under which a sound is playback even by the roughest estimate of the residue
+UNSETTLED_SHARE = 0.35  # what a source needs before the canceller has first settled
+TRACE = 0.1  # a share at the first mic, under which there is nothing of the room to extract
 FRAME = 1024  # long enough to hold a room's early reflections
 TAPER = np.hanning(FRAME).astype(np.float32)
 
@@ -176,7 +177,7 @@ class EchoTest:
             if now < self._due and event.phase != "end":
                 return True
             share = playback.beyond_residue(audio)
-            if not playback.has_settled and share < TRACE:
+            if not playback.has_settled and share < UNSETTLED_SHARE:
                 return True  # no verdict yet: a distorted reflection matches poorly
             if playback.matches(audio.read(start, audio.end), played, event.azimuth):
                 return self._match(now)
