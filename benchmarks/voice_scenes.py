@@ -63,8 +63,8 @@ def cached(path: Path, make: Callable[[], T]) -> T:
 
 
 def _refined(steps: Iterable[Step], target: Target, direct: bool) -> Iterator[Step]:
-    refine, only = Refiner(direct), str(target) if target.kind == "bearing" else None
-    return (refine(step, only) for step in steps)
+    refine = Refiner(direct)
+    return (refine(step, target.steered_id) for step in steps)
 
 
 def _mixed(steps: Iterable[Step], target: Target) -> np.ndarray:

@@ -90,7 +90,7 @@ def _blocks(
         pipeline.steer(str(target), target.azimuth, target.elevation)
         pipeline.max_extracted = 0  # nobody hears the events' own audio
     if not (tied := offline.factory.models.tied.get("soundcompass")):
-        only, refine = next(iter(bearings), None), Refiner(args.part == "direct")
+        only, refine = target.steered_id, Refiner(args.part == "direct")
         hindsight = Hindsight(pipeline.array, only)
         heard = (refine(step, only) for step in offline.steps(recording, pipeline, hindsight.hear))
         yield from render_aligned(hindsight(heard), target, renderer, recording.samples)

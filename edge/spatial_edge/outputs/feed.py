@@ -45,8 +45,7 @@ class Listener:
         step = Step(
             step.time, step.level_dbfs, step.sources, step.events, (*audio,), heard=step.heard
         )
-        only = str(self._target) if self._target.kind == "bearing" else None
-        return self._target, self._refine(step, only)
+        return self._target, self._refine(step, self._target.steered_id)
 
     def close(self) -> None:
         self._control.release(self._beam)

@@ -21,6 +21,11 @@ class Target:
     azimuth: float = 0.0
     elevation: float | None = None
 
+    @property
+    def steered_id(self) -> str | None:
+        """The id of the one piece of audio that a bearing needs; None for other targets."""
+        return str(self) if self.kind == "bearing" else None
+
     def __str__(self) -> str:
         if self.kind == "bearing":
             return f"bearing:{self.azimuth:g}" + (
